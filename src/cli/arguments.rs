@@ -1,0 +1,239 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::engine::{Metric, Shard};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::report::plot::{Band, Style};
+use crate::study::Study;
+use crate::syntax::parse_count;
+
+const BUILT_IN_PROBLEM: &str = "function(f=\"(x-0.47)^2*sin(3*x)\", bounds=[0,1], points=100, noise=0.1)";
+
+/// How much regret does this policy have, and how sure are we?
+#[derive(Parser)]
+#[command(name = "regretlab", version, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a study; with no arguments, random against thompson against gp-ucb
+    Run(RunArguments),
+    /// Print one replicate, step by step, as CSV
+    Trace(TraceArguments),
+    /// Show the problems and policies, or one of them in full
+    List {
+        /// A problem or policy
+        name: Option<String>,
+    },
+    /// Redraw the pictures from a folder's CSV files
+    Plot(PlotArguments),
+    /// Print a curve file with a row for each step, for gnuplot and pgfplots
+    Wide {
+        /// The results
+        folder: PathBuf,
+        /// The curves to print
+        #[arg(long, default_value = "regret", value_parser = Metric::CURVES.map(Metric::name))]
+        metric: String,
+    },
+    /// Join the shards in a folder, and write the results
+    Merge {
+        /// The folder that the shards were run into
+        folder: PathBuf,
+        /// Print nothing but errors
+        #[arg(short, long)]
+        quiet: bool,
+    },
+    /// Submit a study to Slurm, as a job array and a merge that waits for it
+    Slurm(SlurmArguments),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+/// What decides the numbers.
+#[derive(Args)]
+#[command(next_help_heading = "The study (flags override its file)", allow_negative_numbers = true)]
+pub struct StudyArguments {
+    /// A study file
+    #[arg(value_name = "STUDY.toml", help_heading = None)]
+    file: Option<PathBuf>,
+    /// A problem, such as 'bernoulli(arms=10)'; repeatable
+    #[arg(long, value_name = "SPEC")]
+    problem: Vec<String>,
+    /// A policy, such as 'ucb(c=0.5)'; repeatable
+    #[arg(long, value_name = "SPEC")]
+    policy: Vec<String>,
+    /// Steps in a replicate, such as 1e6 [default: 1000]
+    #[arg(short = 'T', long, value_name = "COUNT")]
+    horizon: Option<String>,
+    /// Replicates [default: 1000; with --precision, at most 1e6]
+    #[arg(short = 'n', long, value_name = "COUNT")]
+    replicates: Option<String>,
+    /// The seed [default: 0]
+    #[arg(long)]
+    seed: Option<String>,
+    /// How many steps are reported, or a list such as 20,50,100 [default: 100]
+    #[arg(long, value_name = "COUNT|LIST")]
+    checkpoints: Option<String>,
+    /// The level of intervals [default: 0.95]
+    #[arg(long, value_name = "LEVEL")]
+    confidence: Option<String>,
+    /// Values that fill {NAME} in any spec, or set batch or delay; several sweeps cross
+    #[arg(long, value_name = "NAME=A,B,...")]
+    sweep: Vec<String>,
+    /// Rewards reach the policy every B steps [default: 1]
+    #[arg(long, value_name = "B")]
+    batch: Option<String>,
+    /// Rewards reach the policy D steps late [default: 0]
+    #[arg(long, value_name = "D")]
+    delay: Option<String>,
+    /// Add replicates until each final regret is known to within this share of itself, such as 1%
+    #[arg(long, value_name = "SHARE")]
+    precision: Option<String>,
+    /// Write and draw the Lai-Robbins asymptotic rate
+    #[arg(long)]
+    lai_robbins: bool,
+}
+
+impl StudyArguments {
+    pub fn study(&self) -> Result<Study> {
+        let base = match &self.file {
+            Some(file) => Study::read(file)?,
+            None => Study::new().problem(BUILT_IN_PROBLEM).policy("random").policy("thompson").policy("gp-ucb"),
+        };
+        let single = [
+            ("horizon", self.horizon.as_deref()),
+            ("replicates", self.replicates.as_deref()),
+            ("seed", self.seed.as_deref()),
+            ("checkpoints", self.checkpoints.as_deref()),
+            ("confidence", self.confidence.as_deref()),
+            ("batch", self.batch.as_deref()),
+            ("delay", self.delay.as_deref()),
+            ("precision", self.precision.as_deref()),
+            ("lai_robbins", self.lai_robbins.then_some("true")),
+        ];
+        let given = single.into_iter().filter_map(|(key, value)| Some((key, value?)));
+        let mut flags = given.chain(self.sweep.iter().map(|sweep| ("sweep", sweep.as_str())));
+        flags.try_fold(base.with_specs(&self.problem, &self.policy), |study, (key, value)| {
+            study.set(key, value).map_err(|error| Error::Input(format!("--{key}: {error}")))
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    /// The folder for the results [default: one under results/, named after the study]
+    #[arg(short, long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Replace another study's results in that folder
+    #[arg(long)]
+    pub force: bool,
+    /// Threads to use [default: every core, or Slurm's allocation]
+    #[arg(long, env = "SLURM_CPUS_PER_TASK", hide_env = true, value_name = "COUNT", value_parser = |text: &str| parse_count(text, 1..=limits::THREADS))]
+    pub threads: Option<u64>,
+    /// Run only part I of N, counted from 0; `merge` joins the parts
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Print nothing but errors
+    #[arg(short, long)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub study: StudyArguments,
+}
+
+#[derive(Args)]
+pub struct TraceArguments {
+    /// The replicate, counted from 0
+    #[arg(long, default_value = "0", value_name = "INDEX", value_parser = |text: &str| parse_count(text, 0..=limits::REPLICATES - 1))]
+    pub replicate: u64,
+    /// On a one-dimensional problem, draw a panel for each of the first 16 steps, or for up to 16 checkpoints
+    #[arg(long, value_name = "FILE.svg|png", num_args = 0..=1, default_missing_value = "trace.svg")]
+    pub plot: Option<PathBuf>,
+    /// Write a GP policy's posterior over all points, at each checkpoint
+    #[arg(long, value_name = "FILE.csv")]
+    pub posterior: Option<PathBuf>,
+    #[command(flatten)]
+    pub study: StudyArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BandArgument {
+    /// The confidence interval of the mean
+    Interval,
+    /// The 5% to 95% range of replicates
+    Quantiles,
+    None,
+}
+
+#[derive(Args)]
+pub struct PlotArguments {
+    /// The results
+    pub folder: PathBuf,
+    /// The kind of file
+    #[arg(long, default_value = "svg", value_parser = ["svg", "png"])]
+    format: String,
+    /// A logarithmic horizontal axis
+    #[arg(long)]
+    log_x: bool,
+    /// A logarithmic vertical axis
+    #[arg(long)]
+    log_y: bool,
+    /// What the band around each mean shows
+    #[arg(long, value_enum, default_value = "interval")]
+    band: BandArgument,
+    /// The sweep to draw final regret against [default: the first]
+    #[arg(long, value_name = "SWEEP")]
+    against: Option<String>,
+    /// Draw only this problem, policy or sweep value, such as policy=ucb; repeatable
+    #[arg(long, value_name = "COLUMN=VALUE", value_parser = parse_pair)]
+    only: Vec<(String, String)>,
+}
+
+fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("must look like policy=ucb")
+}
+
+impl PlotArguments {
+    pub fn style(&self) -> Style {
+        let band = match self.band {
+            BandArgument::Interval => Band::Interval,
+            BandArgument::Quantiles => Band::Quantiles,
+            BandArgument::None => Band::None,
+        };
+        Style {
+            png: self.format == "png",
+            log_x: self.log_x,
+            log_y: self.log_y,
+            band,
+            against: self.against.clone(),
+            only: self.only.clone(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct SlurmArguments {
+    /// Tasks in the job array: one for each shard
+    #[arg(long, value_name = "COUNT", value_parser = |text: &str| parse_count(text, 1..=limits::SHARDS))]
+    pub tasks: u64,
+    /// The folder for the results, on a file system that the nodes share
+    #[arg(short, long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Replace another study's results in that folder
+    #[arg(long)]
+    pub force: bool,
+    /// Set the folder up and print a script that submits the jobs, but submit nothing
+    #[arg(long)]
+    pub print: bool,
+    #[command(flatten)]
+    pub study: StudyArguments,
+    /// Passed on to sbatch, for both jobs
+    #[arg(last = true, help_heading = None, value_name = "SBATCH_ARGS")]
+    pub sbatch: Vec<String>,
+}

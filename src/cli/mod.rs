@@ -1,0 +1,73 @@
+//! The command line: the only code that knows of terminals, signals and exit codes.
+
+mod arguments;
+mod list;
+mod progress;
+mod run;
+mod slurm;
+mod summary;
+mod trace;
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use arguments::{Cli, Command};
+use clap::{CommandFactory, Parser};
+
+use crate::error::{Error, Result};
+use crate::registry::Registry;
+use crate::report::{plot, write_wide};
+
+/// The whole `regretlab` command, with the problems and policies in `registry`.
+/// Call it from your own `main`, and return its result.
+pub fn main(registry: &Registry) -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(arguments) => run::run(&arguments, registry),
+        Command::Trace(arguments) => trace::trace(&arguments, registry),
+        Command::List { name } => list::list(name.as_deref(), registry).and_then(|text| print(&text)),
+        Command::Plot(arguments) => plot::draw_all(&arguments.folder, &arguments.style())
+            .and_then(|files| print(&files.iter().map(|file| format!("{}\n", file.display())).collect::<String>())),
+        Command::Wide { folder, metric } => write_wide(&folder, &metric, std::io::stdout().lock()),
+        Command::Merge { folder, quiet } => run::merge(&folder, quiet, registry),
+        Command::Slurm(arguments) => slurm::submit(&arguments, registry),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), program(), &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            remark(&format!("error: {error}"));
+            ExitCode::from(if matches!(error, Error::Input(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+/// Unlike `print!`, this does not panic on a closed pipe.
+fn print(text: &str) -> Result<()> {
+    std::io::stdout().write_all(text.as_bytes()).map_err(Error::at(Path::new("standard output")))
+}
+
+/// A line on standard error. If that is closed, there is nobody to tell.
+fn remark(line: &str) {
+    drop(writeln!(std::io::stderr(), "{line}"));
+}
+
+/// The name of this command, which is the user's own if they registered a policy.
+fn program() -> String {
+    let path = std::env::args_os().next().unwrap_or_default();
+    Path::new(&path).file_stem().map_or("regretlab".into(), |name| name.display().to_string())
+}
+
+/// `word` as one argument in a POSIX shell.
+fn quote(word: &str) -> String {
+    if word.contains('\'') || word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
+        shlex::try_quote(word).unwrap_or_default().into_owned()
+    } else {
+        format!("'{word}'")
+    }
+}

@@ -1,0 +1,257 @@
+//! The posterior over a fixed set of points, conditioned one observation at a time.
+//!
+//! Its covariance is prior − VᵀV, where V gains a row for each observation. Repeats of a point
+//! are merged from time to time, so V never has many more rows than there are distinct points.
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayView1};
+
+use super::Prior;
+use super::linalg::{Cholesky, subtract_rows};
+use crate::simd::*;
+
+/// Below this share of the prior variance, noise would drown in the rounding of prior − VᵀV.
+const LEAST_NOISE: f64 = 1e-13;
+/// Covariance columns kept, since a policy returns to the same few points.
+const CACHED_COLUMNS: usize = 48;
+/// Rows beyond one for each distinct point may take this much memory.
+const SPARE_BYTES: usize = 48 << 20;
+
+/// `count` rewards at one point, which act as one reward with 1/`count` of the noise variance.
+#[derive(Clone, Copy)]
+pub struct Observation {
+    pub point: usize,
+    pub count: f64,
+    pub average: f64,
+}
+
+struct Column {
+    point: usize,
+    /// How many rows of V have been subtracted from the prior's column.
+    rows: usize,
+    last_used: u64,
+    values: Vec<f64>,
+}
+
+/// In units where the prior has mean 0 and variance 1. Arrays are padded to whole vectors.
+pub struct Posterior {
+    prior: Arc<Prior>,
+    /// The variance of one reward's noise.
+    noise: f64,
+    mean: Array1<f64>,
+    variance: Array1<f64>,
+    /// V. Rows past `history.len()` are spare capacity.
+    factor: Array2<f64>,
+    /// What each row of V observed, and the standard deviation with which it was expected.
+    history: Vec<(Observation, f64)>,
+    /// The observations, merged by point.
+    merged: Vec<Observation>,
+    /// Each point's place in `merged`, plus one.
+    places: Vec<u32>,
+    columns: Vec<Column>,
+    clock: u64,
+    weights: Vec<f64>,
+}
+
+impl Posterior {
+    /// The posterior given observations at distinct points.
+    pub fn new(prior: Arc<Prior>, noise: f64, observations: impl IntoIterator<Item = Observation>) -> Self {
+        let stride = prior.stride();
+        let mut posterior = Self {
+            noise,
+            mean: Array1::zeros(stride),
+            variance: Array1::zeros(stride),
+            factor: Array2::zeros((0, stride)),
+            history: Vec::new(),
+            merged: Vec::new(),
+            places: vec![0; prior.points()],
+            columns: Vec::new(),
+            clock: 0,
+            weights: Vec::new(),
+            prior,
+        };
+        observations.into_iter().for_each(|observation| posterior.record(observation));
+        posterior.rebuild();
+        posterior
+    }
+
+    pub fn prior(&self) -> &Arc<Prior> {
+        &self.prior
+    }
+
+    pub fn noise(&self) -> f64 {
+        self.noise
+    }
+
+    /// The mean at each point. The padding holds −∞, so that it never leads.
+    pub fn mean(&self) -> &[f64] {
+        self.mean.as_slice().expect("standard layout")
+    }
+
+    pub fn variance(&self) -> &[f64] {
+        self.variance.as_slice().expect("standard layout")
+    }
+
+    pub fn observed(&self) -> impl Iterator<Item = usize> + Clone {
+        self.merged.iter().map(|observation| observation.point)
+    }
+
+    pub fn observe(&mut self, observation: Observation) {
+        self.record(observation);
+        if self.prior.is_independent() {
+            return self.settle_alone(self.merged[self.places[observation.point] as usize - 1]);
+        }
+        let (row, distinct) = (self.history.len(), self.merged.len());
+        if row >= distinct + distinct.clamp(16, (SPARE_BYTES / 8 / self.prior.stride()).max(16)) {
+            return self.rebuild();
+        }
+        let (point, noise) = (observation.point, self.noise_of(observation));
+        let slot = self.catch_up(point);
+        self.reserve_rows(row + 1);
+        let column = &mut self.columns[slot].values;
+        let pivot = (column[point].max(0.0) + noise).sqrt();
+        let (shrink, surprise) = (1.0 / pivot, (observation.average - self.mean[point]) / pivot);
+        let out = self.factor.row_mut(row).into_slice().expect("standard layout");
+        vectorized!(_ => for (out, covariance) in out.iter_mut().zip(&*column) {
+            *out = covariance * shrink;
+        });
+        self.history.push((observation, pivot));
+        self.absorb(row, surprise);
+    }
+
+    /// Every point's covariance with `point`.
+    pub fn column(&mut self, point: usize) -> &[f64] {
+        let slot = self.catch_up(point);
+        &self.columns[slot].values
+    }
+
+    /// Turns a joint draw from the prior into one from the posterior (Matheron's rule).
+    /// `normals` has a standard normal for each of [`rows`](Self::rows), and is overwritten.
+    pub fn condition_draw(&self, draw: &mut [f64], normals: &mut [f64]) {
+        let (stride, factor) = (self.prior.stride(), self.factor.as_slice().expect("standard layout"));
+        if self.prior.is_independent() {
+            draw.iter_mut().zip(&self.variance).for_each(|(draw, variance)| *draw *= variance.sqrt());
+        }
+        for (block, history) in self.history.chunks(LANES).enumerate() {
+            let (rows, surprises) = (&factor[block * LANES * stride..], &mut normals[block * LANES..][..history.len()]);
+            for (row, &(observation, pivot)) in history.iter().enumerate() {
+                let mut seen = draw[observation.point] + surprises[row] * self.noise_of(observation).sqrt();
+                for (earlier, surprise) in surprises[..row].iter().enumerate() {
+                    seen -= surprise * rows[earlier * stride + observation.point];
+                }
+                surprises[row] = seen * (1.0 / pivot);
+            }
+            subtract_rows(draw, rows, stride, surprises);
+        }
+        subtract_rows(draw, self.mean(), stride, &[-1.0]);
+    }
+
+    pub fn rows(&self) -> usize {
+        self.history.len()
+    }
+
+    fn noise_of(&self, observation: Observation) -> f64 {
+        noise_of_average(self.noise, observation.count)
+    }
+
+    fn record(&mut self, observation: Observation) {
+        let place = &mut self.places[observation.point];
+        if *place == 0 {
+            self.merged.push(observation);
+            *place = self.merged.len() as u32;
+        } else {
+            let merged = &mut self.merged[*place as usize - 1];
+            merged.count += observation.count;
+            merged.average += (observation.average - merged.average) * (observation.count / merged.count);
+        }
+    }
+
+    /// The posterior of a point that is correlated with no other.
+    fn settle_alone(&mut self, all: Observation) {
+        let noise = self.noise_of(all);
+        self.mean[all.point] = all.average / (1.0 + noise);
+        self.variance[all.point] = noise / (1.0 + noise);
+    }
+
+    /// Batched prediction from the merged observations, which leaves one row for each.
+    fn rebuild(&mut self) {
+        let (points, stride, size) = (self.prior.points(), self.prior.stride(), self.merged.len());
+        for (point, (mean, variance)) in self.mean.iter_mut().zip(&mut self.variance).enumerate() {
+            (*mean, *variance) = if point < points { (0.0, 1.0) } else { (f64::NEG_INFINITY, 0.0) };
+        }
+        if self.prior.is_independent() {
+            return (0..size).for_each(|place| self.settle_alone(self.merged[place]));
+        }
+        self.reserve_rows(size);
+        let noise: Vec<f64> = self.merged.iter().map(|&observation| self.noise_of(observation)).collect();
+        let rows = &mut self.factor.as_slice_mut().expect("standard layout")[..size * stride];
+        let mut among = vec![0.0; size * padded(size)];
+        for (place, (row, observation)) in rows.chunks_exact_mut(stride).zip(&self.merged).enumerate() {
+            self.prior.column(observation.point, row);
+            among[place * padded(size)..].iter_mut().zip(&self.merged).for_each(|(out, other)| *out = row[other.point]);
+        }
+        let cholesky = Cholesky::new(among, &noise);
+        cholesky.whiten_rows(rows, stride);
+        let mut surprises: Vec<f64> = self.merged.iter().map(|observation| observation.average).collect();
+        cholesky.whiten(&mut surprises);
+        self.history = self.merged.iter().copied().zip(cholesky.pivots).collect();
+        surprises.into_iter().enumerate().for_each(|(row, surprise)| self.absorb(row, surprise));
+        self.columns.iter_mut().for_each(|column| (column.point, column.last_used) = (usize::MAX, 0));
+    }
+
+    /// Moves the mean and variance by one row of V.
+    fn absorb(&mut self, row: usize, surprise: f64) {
+        let row = self.factor.row(row).to_slice().expect("standard layout");
+        let mean = self.mean.as_slice_mut().expect("standard layout");
+        let variance = self.variance.as_slice_mut().expect("standard layout");
+        vectorized!(simd => for at in (0..row.len()).step_by(LANES) {
+            let part = load(simd, row, at);
+            store(load(simd, mean, at) + part * surprise, mean, at);
+            store((load(simd, variance, at) - part * part).max(0.0), variance, at);
+        });
+    }
+
+    fn reserve_rows(&mut self, rows: usize) {
+        while self.factor.nrows() < rows {
+            let filler = ArrayView1::from(self.variance.as_slice().expect("standard layout"));
+            self.factor.push_row(filler).expect("rows of one length");
+        }
+    }
+
+    /// Brings the cached column of `point` up to date, and returns its slot.
+    fn catch_up(&mut self, point: usize) -> usize {
+        let stride = self.prior.stride();
+        let slot = self.columns.iter().position(|column| column.point == point).unwrap_or_else(|| {
+            let oldest = (0..self.columns.len()).min_by_key(|&slot| self.columns[slot].last_used);
+            let full = self.columns.len() == CACHED_COLUMNS;
+            let slot = oldest.filter(|&slot| full || self.columns[slot].last_used == 0).unwrap_or_else(|| {
+                self.columns.push(Column { point, rows: 0, last_used: 0, values: vec![0.0; stride] });
+                self.columns.len() - 1
+            });
+            let column = &mut self.columns[slot];
+            (column.point, column.rows) = (point, 0);
+            self.prior.column(point, &mut column.values);
+            slot
+        });
+        let column = &mut self.columns[slot];
+        self.clock += 1;
+        column.last_used = self.clock;
+        if self.prior.is_independent() {
+            column.values[point] = self.variance[point];
+        } else if column.rows < self.history.len() {
+            let factor = self.factor.as_slice().expect("standard layout");
+            let missed = &factor[column.rows * stride..self.history.len() * stride];
+            self.weights.clear();
+            self.weights.extend(missed.chunks_exact(stride).map(|row| row[point]));
+            subtract_rows(&mut column.values, missed, stride, &self.weights);
+            column.rows = self.history.len();
+        }
+        slot
+    }
+}
+
+/// The noise variance of an average of `count` rewards.
+pub(super) fn noise_of_average(noise: f64, count: f64) -> f64 {
+    (noise / count).max(LEAST_NOISE)
+}

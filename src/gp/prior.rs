@@ -1,0 +1,129 @@
+//! Prior correlations over a fixed set of points.
+
+use std::sync::OnceLock;
+
+use ndarray::{Array2, ArrayView2};
+
+use super::Kernel;
+use super::linalg::{Cholesky, scale, subtract_rows};
+use crate::simd::*;
+
+/// Columns are kept for reuse while all of them together would fit in this many bytes.
+const CACHE_BYTES: usize = 32 << 20;
+
+/// A prior of mean 0 and variance 1. Points without coordinates are independent.
+pub struct Prior {
+    kernel: Kernel,
+    points: usize,
+    /// Coordinates in length scales, a padded row for each dimension.
+    axes: Array2<f64>,
+    cache: Vec<OnceLock<Box<[f64]>>>,
+    root: OnceLock<Vec<f64>>,
+}
+
+impl Prior {
+    /// `lengthscales` has one entry for each dimension, or one for all.
+    pub fn new(kernel: Kernel, lengthscales: &[f64], coordinates: ArrayView2<f64>) -> Self {
+        let (points, dimensions) = coordinates.dim();
+        let mut axes = Array2::zeros((dimensions, padded(points)));
+        for ((mut axis, values), lengthscale) in
+            axes.rows_mut().into_iter().zip(coordinates.columns()).zip(lengthscales.iter().cycle())
+        {
+            // Measured from the first point, so that a far origin costs no precision.
+            axis.iter_mut().zip(values).for_each(|(scaled, value)| *scaled = (value - values[0]) / lengthscale);
+        }
+        Self { kernel, points, axes, cache: Vec::new(), root: OnceLock::new() }
+    }
+
+    /// Keeps each column once it is computed, for a prior that many replicates share.
+    pub fn cached(mut self) -> Self {
+        if self.points * self.points * 8 <= CACHE_BYTES {
+            self.cache.resize_with(self.points, OnceLock::new);
+        }
+        self
+    }
+
+    pub fn points(&self) -> usize {
+        self.points
+    }
+
+    pub fn stride(&self) -> usize {
+        self.axes.ncols()
+    }
+
+    pub fn is_independent(&self) -> bool {
+        self.axes.nrows() == 0
+    }
+
+    pub(super) fn axes(&self) -> impl Iterator<Item = &[f64]> {
+        self.axes.as_slice().expect("standard layout").chunks_exact(self.stride())
+    }
+
+    /// Writes every point's correlation with `point`.
+    pub fn column(&self, point: usize, out: &mut [f64]) {
+        match self.cache.get(point) {
+            None => self.compute(point, out, None),
+            Some(cached) => out.copy_from_slice(cached.get_or_init(|| {
+                let mut column = vec![0.0; self.stride()];
+                self.compute(point, &mut column, None);
+                column.into()
+            })),
+        }
+    }
+
+    /// [`column`](Self::column), and if asked the kernel's slopes there too.
+    pub(super) fn compute(&self, point: usize, out: &mut [f64], mut slopes: Option<&mut [f64]>) {
+        out.fill(0.0);
+        if self.is_independent() {
+            out[point] = 1.0;
+            return;
+        }
+        vectorized!(simd => {
+            for axis in self.axes() {
+                let centre = axis[point];
+                for (square, value) in out.iter_mut().zip(axis) {
+                    *square += (value - centre) * (value - centre);
+                }
+            }
+            for at in (0..out.len()).step_by(LANES) {
+                let (correlation, slope) = self.kernel.at(load(simd, out, at));
+                store(correlation, out, at);
+                if let Some(slopes) = &mut slopes {
+                    store(slope, slopes, at);
+                }
+            }
+        });
+        out[self.points..].fill(0.0);
+    }
+
+    /// The factor of all points' correlations, plus `noise` on the diagonal.
+    pub(super) fn factor(&self, noise: &[f64]) -> Cholesky {
+        let mut matrix = vec![0.0; self.points * self.stride()];
+        for point in 0..self.points {
+            self.column(point, &mut matrix[point * self.stride()..][..self.stride()]);
+        }
+        Cholesky::new(matrix, noise)
+    }
+
+    /// Rows R with RᵀR equal to the correlations, up to rounding: a pivoted Cholesky factor,
+    /// which for a smooth kernel has far fewer rows than there are points.
+    pub(super) fn root(&self) -> &[f64] {
+        const ROUNDING: f64 = 1e-13;
+        self.root.get_or_init(|| {
+            let stride = self.stride();
+            let (mut rows, mut unexplained) = (Vec::new(), vec![1.0_f64; self.points]);
+            let mut row = vec![0.0; stride];
+            loop {
+                let pivot = (0..self.points).max_by(|&a, &b| unexplained[a].total_cmp(&unexplained[b]));
+                let Some(pivot) = pivot.filter(|&pivot| unexplained[pivot] > ROUNDING) else { return rows };
+                let weights: Vec<f64> = rows.chunks_exact(stride).map(|earlier: &[f64]| earlier[pivot]).collect();
+                self.compute(pivot, &mut row, None);
+                subtract_rows(&mut row, &rows, stride, &weights);
+                scale(&mut row, 1.0 / unexplained[pivot].sqrt());
+                unexplained.iter_mut().zip(&row).for_each(|(left, part)| *left -= part * part);
+                unexplained[pivot] = 0.0;
+                rows.extend(&row);
+            }
+        })
+    }
+}

@@ -1,0 +1,245 @@
+//! The point with the largest mean + κ·sd, found at most steps without looking at most points.
+//!
+//! Only the eight best points, the shortlist, are updated at each step. A bound on how far any
+//! other point's score can have risen says when the rest must be looked at again.
+//! `docs/exactness.md` derives it.
+
+use super::linalg::subtract_rows;
+use super::{Observation, Posterior};
+use crate::random::{Rng, best_of, tie_break};
+use crate::simd::*;
+
+type Lanes = [f64; LANES];
+
+/// The posterior on the shortlist, ahead of the full posterior by the rewards in `counts` and `sums`.
+/// "Base" is the full posterior, and "active" the member whose rewards are coming in.
+#[repr(align(64))]
+#[derive(Default)]
+struct Shortlist {
+    /// These two leave out the active member's `run`.
+    mean: Lanes,
+    variance: Lanes,
+    /// The active member's covariance with each member.
+    covariance: Lanes,
+    /// Since the last check, any point's mean has moved by its base covariances times `weights`.
+    weights: Lanes,
+    checked_mean: Lanes,
+    /// Any point's covariance with member `b` is its base covariances times `mixing[b]`.
+    mixing: [Lanes; LANES],
+    /// Base covariances among the members, filled in when a member is first played.
+    base: [Lanes; LANES],
+    counts: Lanes,
+    sums: Lanes,
+    points: [usize; LANES],
+    members: usize,
+    active: usize,
+    /// The number and sum of the active member's latest rewards.
+    run: (f64, f64),
+}
+
+/// What the last check found out about the points outside the shortlist.
+#[derive(Default)]
+struct Outsiders {
+    kappa: f64,
+    best_score: f64,
+    /// While means have moved by less than `reach` base standard deviations,
+    /// no outsider's score has risen by more than that movement over `ease`.
+    reach: f64,
+    ease: f64,
+}
+
+/// Finds the GP-UCB action. All observations must pass through it.
+#[derive(Default)]
+pub struct UpperBound {
+    list: Box<Shortlist>,
+    outsiders: Outsiders,
+    /// Means at the last check, and −∞ at the members.
+    outside_mean: Vec<f64>,
+    sd: Vec<f64>,
+    scores: Vec<f64>,
+}
+
+impl UpperBound {
+    #[inline]
+    pub fn choose(&mut self, posterior: &mut Posterior, kappa: f64, rng: &mut Rng) -> usize {
+        let (leaders, top, safe) = vectorized!(simd => self.survey(simd, posterior.noise(), kappa));
+        if safe && leaders == 1 << self.list.active {
+            return self.list.points[self.list.active];
+        }
+        if safe || self.check(posterior, kappa, top) {
+            let member = lanes_of(leaders).nth(tie_break(leaders.count_ones() as usize, rng));
+            return self.list.points[member.expect("a leader")];
+        }
+        self.fold(posterior);
+        vectorized!(simd => self.enlist(simd, posterior, kappa, rng))
+    }
+
+    #[inline]
+    pub fn observe(&mut self, posterior: &mut Posterior, point: usize, count: f64, sum: f64) {
+        let list = &mut *self.list;
+        if list.run.0 == 0.0 || point != list.points[list.active] {
+            let Some(member) = list.points[..list.members].iter().position(|&member| member == point) else {
+                self.fold(posterior);
+                return posterior.observe(Observation { point, count, average: sum / count });
+            };
+            vectorized!(simd => list.activate(simd, posterior, member));
+        }
+        list.run = (list.run.0 + count, list.run.1 + sum);
+    }
+
+    /// Brings the full posterior up to date, and empties the shortlist.
+    pub fn fold(&mut self, posterior: &mut Posterior) {
+        let list = &mut *self.list;
+        list.counts[list.active] += list.run.0;
+        list.sums[list.active] += list.run.1;
+        for ((&point, count), sum) in list.points.iter().zip(list.counts).zip(list.sums) {
+            if count > 0.0 {
+                posterior.observe(Observation { point, count, average: sum / count });
+            }
+        }
+        (list.members, list.run, list.counts) = (0, (0.0, 0.0), [0.0; LANES]);
+        self.outsiders.reach = 0.0;
+    }
+
+    /// The best members as a bitmask, their score, and whether the bound rules out every outsider.
+    #[inline(always)]
+    fn survey<S: Simd>(&self, simd: S, noise: f64, kappa: f64) -> (u64, f64, bool) {
+        let (mean, variance, weights, _) = self.list.current(simd, noise);
+        let scores = mean + variance.sqrt() * kappa;
+        let top = scores.reduce_max();
+        let moved_square = (weights * (mean - load(simd, &self.list.checked_mean, 0))).reduce_sum();
+        let Outsiders { kappa: checked_kappa, best_score, reach, ease } = self.outsiders;
+        let room = (top - best_score) * ease;
+        let allowed = if room < reach { room } else { reach } - (kappa - checked_kappa);
+        (scores.simd_eq(top).to_bitmask(), top, allowed > 0.0 && moved_square < allowed * allowed)
+    }
+
+    /// Predicts the mean at every outsider, and returns whether all of them score below `top`.
+    #[inline(never)]
+    fn check(&mut self, posterior: &mut Posterior, kappa: f64, top: f64) -> bool {
+        let list = &mut *self.list;
+        if list.members == 0 {
+            return false;
+        }
+        let (mean, weights) = vectorized!(simd => {
+            let (mean, _, weights, _) = list.current(simd, posterior.noise());
+            (mean.to_array(), weights.to_array())
+        });
+        for member in 0..list.members {
+            if weights[member] != 0.0 {
+                subtract_rows(&mut self.outside_mean, posterior.column(list.points[member]), 0, &[-weights[member]]);
+            }
+            list.weights[member] -= weights[member];
+        }
+        list.checked_mean = mean;
+        vectorized!(simd => self.bound_outsiders(simd, kappa, top))
+    }
+
+    #[inline(always)]
+    fn bound_outsiders<S: Simd>(&mut self, simd: S, kappa: f64, top: f64) -> bool {
+        // The least (top − score)/sd, kept as a fraction to spare the divisions.
+        let (mut best, mut lead, mut per) = (splat(simd, -1e100), splat(simd, 1e100), splat(simd, 1.0));
+        for (mean, sd) in self.outside_mean.chunks_exact(LANES).zip(self.sd.chunks_exact(LANES)) {
+            let sd = f64x8::from_slice(simd, sd);
+            let score = (f64x8::from_slice(simd, mean) + sd * kappa).max(-1e100);
+            let gap = -score + top;
+            let closer = (gap * per).simd_lt(lead * sd);
+            (best, lead, per) = (best.max(score), closer.select(gap, lead), closer.select(sd, per));
+        }
+        let best_score = best.reduce_max();
+        let reach = if best_score < top { (lead / per).reduce_min() } else { 0.0 };
+        self.outsiders = Outsiders { kappa, best_score, reach, ease: reach / (top - best_score) };
+        best_score < top
+    }
+
+    /// Scores every point, makes a shortlist of the best, and returns the very best.
+    #[inline(always)]
+    fn enlist<S: Simd>(&mut self, simd: S, posterior: &Posterior, kappa: f64, rng: &mut Rng) -> usize {
+        let (mean, variance) = (posterior.mean(), posterior.variance());
+        self.sd.resize(mean.len(), 0.0);
+        self.scores.resize(mean.len(), 0.0);
+        let mut lane_tops = splat(simd, f64::NEG_INFINITY);
+        for at in (0..mean.len()).step_by(LANES) {
+            let sd = load(simd, variance, at).sqrt();
+            let scores = load(simd, mean, at) + sd * kappa;
+            store(sd, &mut self.sd, at);
+            store(scores, &mut self.scores, at);
+            lane_tops = lane_tops.max(scores);
+        }
+        let winner = best_of(simd, &self.scores, rng);
+        let top = std::mem::replace(&mut self.scores[winner], f64::INFINITY);
+
+        // Eight points score at least the worst lane's top, so the best eight are among those that do.
+        let list = &mut *self.list;
+        let mut kept = [f64::NEG_INFINITY; LANES];
+        let scores = &self.scores;
+        each_at_least(simd, scores, lane_tops.reduce_min(), |point| {
+            let mut place = LANES;
+            while place > 0 && kept[place - 1] < scores[point] {
+                place -= 1;
+                if place + 1 < LANES {
+                    (kept[place + 1], list.points[place + 1]) = (kept[place], list.points[place]);
+                }
+            }
+            if place < LANES {
+                (kept[place], list.points[place]) = (scores[point], point);
+            }
+        });
+        let members = posterior.prior().points().min(LANES);
+        *list = Shortlist { points: list.points, members, mean: [-1e100; LANES], ..Shortlist::default() };
+        self.outside_mean.clear();
+        self.outside_mean.extend(mean);
+        for (member, &point) in list.points[..members].iter().enumerate() {
+            (list.mean[member], list.variance[member]) = (mean[point], variance[point]);
+            list.mixing[member][member] = 1.0;
+            self.outside_mean[point] = f64::NEG_INFINITY;
+        }
+        list.checked_mean = list.mean;
+        self.bound_outsiders(simd, kappa, top);
+        winner
+    }
+}
+
+impl Shortlist {
+    /// The mean, variance and weights with the run taken in, and the run's precision.
+    #[inline(always)]
+    fn current<S: Simd>(&self, simd: S, noise: f64) -> (f64x8<S>, f64x8<S>, f64x8<S>, f64) {
+        let (active, (count, sum)) = (self.active % LANES, self.run);
+        let gain = 1.0 / (count * self.variance[active] + noise);
+        let (surprise, precision) = ((sum - count * self.mean[active]) * gain, count * gain);
+        let covariance = load(simd, &self.covariance, 0);
+        (
+            load(simd, &self.mean, 0) + covariance * surprise,
+            (load(simd, &self.variance, 0) - covariance * covariance * precision).max(0.0),
+            load(simd, &self.weights, 0) + load(simd, &self.mixing[active], 0) * surprise,
+            precision,
+        )
+    }
+
+    /// Takes the run in for good, and starts one at `member`.
+    #[inline(always)]
+    fn activate<S: Simd>(&mut self, simd: S, posterior: &mut Posterior, member: usize) {
+        let (mean, variance, weights, precision) = self.current(simd, posterior.noise());
+        (self.mean, self.variance, self.weights) = (mean.to_array(), variance.to_array(), weights.to_array());
+        let played = load(simd, &self.mixing[self.active], 0) * precision;
+        for (mixing, covariance) in self.mixing.iter_mut().zip(self.covariance) {
+            store(load(simd, mixing, 0) - played * covariance, mixing, 0);
+        }
+        self.counts[self.active] += self.run.0;
+        self.sums[self.active] += self.run.1;
+        (self.active, self.run) = (member, (0.0, 0.0));
+
+        if self.counts[member] == 0.0 {
+            let column = posterior.column(self.points[member]);
+            for (base, &point) in self.base[member].iter_mut().zip(&self.points[..self.members]) {
+                *base = column[point];
+            }
+        }
+        let mut covariance = splat(simd, 0.0);
+        for (base, mixing) in self.base.iter().zip(self.mixing[member]) {
+            covariance += load(simd, base, 0) * mixing;
+        }
+        self.covariance = covariance.to_array();
+        self.variance[member] = self.covariance[member].max(0.0);
+    }
+}

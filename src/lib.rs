@@ -1,0 +1,53 @@
+//! How much regret does this policy have, and how sure are we?
+//!
+//! A [`Study`] runs every policy on every problem over many seeded replicates, and its [`Results`]
+//! hold mean regret with confidence intervals. Problems and policies are named by the same specs as
+//! on the command line.
+//!
+//! ```
+//! use regretlab::{Metric, Study};
+//!
+//! let study = Study::new().problem("bernoulli(arms=10)").policy("random").policy("thompson");
+//! let results = study.horizon(1000).replicates(200).run()?;
+//!
+//! let [random, thompson] = [0, 1].map(|policy| results.outcomes()[policy].summary(Metric::Regret));
+//! assert!(thompson.interval.unwrap()[1] < random.interval.unwrap()[0]);
+//! # Ok::<(), regretlab::Error>(())
+//! ```
+//!
+//! To add your own, implement [`Policy`] or [`Problem`], put it in a [`Registry`], and hand that to
+//! [`Study::plan`] or to [`main`]. The [`gp`] module can be used alone.
+
+mod cli;
+mod engine;
+mod error;
+mod files;
+pub mod gp;
+mod limits;
+mod memory;
+mod params;
+mod policy;
+mod problem;
+mod random;
+mod registry;
+mod replicate;
+mod report;
+mod simd;
+mod special;
+mod stats;
+mod study;
+mod syntax;
+mod table;
+
+pub use cli::main;
+pub use engine::{Final, Metric, Outcome, Results};
+pub use error::{Error, Invalid, Result};
+pub use params::{About, Args, Param};
+pub use policy::PolicyKind;
+pub use problem::{Law, Problem, ProblemKind, Setting, Space};
+pub use random::Rng;
+pub use registry::Registry;
+pub use replicate::{Player, Policy, Rewards, Run};
+pub use stats::{Comparison, Summary};
+pub use study::{Plan, Study};
+pub use {ndarray, rand};

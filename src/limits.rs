@@ -1,0 +1,23 @@
+//! The sizes past which input is refused. `docs/limits.md` lists them for users.
+
+pub const HORIZON: u64 = 10_000_000_000;
+pub const REPLICATES: u64 = 10_000_000;
+pub const ACTIONS: usize = 1_000_000;
+pub const DIMENSIONS: usize = 32;
+/// Coordinates of a table, where a text column has one for each of its values.
+pub const TABLE_DIMENSIONS: usize = 256;
+pub const GP_POINTS: usize = 200_000;
+/// Joint draws need a square root of the whole prior covariance.
+pub const JOINT_DRAW_POINTS: usize = 5_000;
+/// Each step of TPE looks at its whole history.
+pub const TPE_HORIZON: u64 = 100_000;
+pub const CHECKPOINTS: usize = 10_000;
+/// Problems × policies × sweep values.
+pub const CELLS: usize = 10_000;
+pub const NESTING: usize = 64;
+pub const FORMULA_BYTES: usize = 10_000;
+pub const FILE_BYTES: u64 = 256 << 20;
+pub const THREADS: u64 = 4096;
+pub const SHARDS: u64 = 10_000;
+/// The cube of a regret of this size times [`HORIZON`] still fits an `f64`.
+pub const MAGNITUDE: f64 = 1e60;

@@ -1,0 +1,77 @@
+//! Policies that ignore their rewards.
+
+use std::collections::HashMap;
+
+use rand::RngExt;
+use rand::distr::Uniform;
+
+use super::PolicyKind;
+use crate::error::Invalid;
+use crate::params::{About, Param};
+use crate::random::Rng;
+use crate::replicate::{Player, Policy, Rewards, Run};
+
+pub const RANDOM: PolicyKind = PolicyKind {
+    about: About {
+        name: "random",
+        summary: "uniformly random actions (random search)",
+        formula: "every action is equally likely at every step",
+        source: "Bergstra and Bengio (2012)",
+        params: &[Param::new("replace", "true", "false plays no action again until all have been played")],
+    },
+    build: |args, setting, _| {
+        let actions = setting.actions() as u32;
+        if !args.flag("replace")? {
+            return Ok(Player::new(move |rng| Blind(without_replacement(actions, rng))));
+        }
+        let uniform = Uniform::new(0, actions).map_err(Invalid::new)?;
+        Ok(Player::new(move |mut rng| Blind(move || rng.sample(uniform) as usize)))
+    },
+};
+
+pub const GRID: PolicyKind = PolicyKind {
+    about: About {
+        name: "grid",
+        summary: "every action in turn (grid search, an even A/B split)",
+        formula: "actions 0, 1, 2, ... and round again",
+        source: "",
+        params: &[],
+    },
+    build: |_, setting, _| {
+        let actions = setting.actions();
+        Ok(Player::new(move |_| {
+            let mut turns = (0..actions).cycle();
+            Blind(move || turns.next().unwrap_or(0))
+        }))
+    },
+};
+
+struct Blind<F>(F);
+
+impl<F: FnMut() -> usize> Policy for Blind<F> {
+    const LEARNS: bool = false;
+
+    #[inline(always)]
+    fn choose(&mut self, _: u64, _: u64) -> Run {
+        Run::once((self.0)())
+    }
+
+    fn observe(&mut self, _: usize, _: Rewards) {}
+}
+
+/// A Fisher-Yates shuffle, a card at a time. During the first round only the moved cards are
+/// stored, so a short run on a large grid costs nothing for each point.
+fn without_replacement(actions: u32, mut rng: Rng) -> impl FnMut() -> usize {
+    let (mut deck, mut moved, mut next) = (Vec::<u32>::new(), HashMap::new(), 0);
+    move || {
+        let (place, pick) = (next, rng.random_range(next..actions));
+        next = if place + 1 == actions { 0 } else { place + 1 };
+        if deck.len() == actions as usize {
+            deck.swap(place as usize, pick as usize);
+        } else {
+            let displaced = moved.remove(&place).unwrap_or(place);
+            deck.push(if pick == place { displaced } else { moved.insert(pick, displaced).unwrap_or(pick) });
+        }
+        deck[place as usize] as usize
+    }
+}

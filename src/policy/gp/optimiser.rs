@@ -1,0 +1,137 @@
+//! One replicate of a GP policy: its first plays, its data, and when it learns.
+
+use std::sync::Arc;
+
+use super::acquisition::Acquisition;
+use super::design::{Design, Model};
+use crate::gp::{Gp, Group, Learner, Posterior, Prediction, Prior};
+use crate::random::{Dice, Rng, best_scoring};
+use crate::replicate::{Policy, Rewards, Run};
+
+pub struct Optimiser<A> {
+    design: Arc<Design>,
+    acquisition: A,
+    first_points: std::vec::IntoIter<usize>,
+    /// The rewards of each point played, in the order of first play.
+    data: Vec<(usize, Rewards)>,
+    /// Each point's place in `data`, plus one.
+    places: Vec<u32>,
+    heard: u64,
+    /// The model is fitted anew once this many rewards have been heard.
+    fit_at: u64,
+    learner: Option<Learner>,
+    /// Absent while a fit is due, since the fit starts from `data` anyway.
+    fitted: Option<Fitted>,
+    dice: Dice,
+}
+
+struct Fitted {
+    gp: Gp,
+    inverse_sd: f64,
+    posterior: Posterior,
+}
+
+impl<A: Acquisition> Optimiser<A> {
+    pub fn new(design: Arc<Design>, acquisition: A, mut rng: Rng) -> Self {
+        Self {
+            acquisition,
+            first_points: design.first_points(&mut rng).into_iter(),
+            data: Vec::new(),
+            places: vec![0; design.setting.actions()],
+            heard: 0,
+            fit_at: u64::MAX,
+            learner: None,
+            fitted: None,
+            dice: Dice::new(rng),
+            design,
+        }
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        let group = |&(point, rewards): &(usize, Rewards)| Group {
+            point,
+            count: rewards.pulls(),
+            average: rewards.mean(),
+            spread: rewards.spread(),
+        };
+        self.data.iter().map(group).collect()
+    }
+
+    /// The model for the data so far. `learner` carries on from its last fit.
+    fn model(&self, learner: &mut Option<Learner>) -> (Gp, Arc<Prior>) {
+        match &self.design.model {
+            Model::Fixed(gp, prior) => (gp.clone(), prior.clone()),
+            Model::Learnt(first) => {
+                let coordinates = self.design.setting.space.coordinates();
+                let gp = learner.get_or_insert_with(|| first.clone()).fit(coordinates, &self.groups());
+                let prior = Arc::new(gp.prior(coordinates));
+                (gp, prior)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn fit(&mut self) {
+        let mut learner = self.learner.take();
+        let (gp, prior) = self.model(&mut learner);
+        if learner.is_some() {
+            // A geometric schedule: a million steps need under fifty fits.
+            self.fit_at = self.heard + if self.heard < 100 { (self.heard / 4).max(1) } else { self.heard / 2 };
+        }
+        self.learner = learner;
+        self.acquisition.restart();
+        self.fitted =
+            Some(Fitted { posterior: gp.posterior(prior, &self.groups()), inverse_sd: 1.0 / gp.variance.sqrt(), gp });
+    }
+}
+
+impl<A: Acquisition> Policy for Optimiser<A> {
+    #[inline]
+    fn choose(&mut self, step: u64, _: u64) -> Run {
+        loop {
+            if let Some(fitted) = &mut self.fitted {
+                return Run::once(self.acquisition.choose(&mut fitted.posterior, step, &mut self.dice));
+            }
+            match self.first_points.next() {
+                Some(point) => return Run::once(point),
+                None => self.fit(),
+            }
+        }
+    }
+
+    #[inline]
+    fn observe(&mut self, point: usize, rewards: Rewards) {
+        if self.places[point] == 0 {
+            self.data.push((point, Rewards::default()));
+            self.places[point] = self.data.len() as u32;
+        }
+        self.data[self.places[point] as usize - 1].1 += rewards;
+        self.heard += rewards.count;
+        if self.heard >= self.fit_at {
+            self.fitted = None;
+        } else if let Some(Fitted { gp, inverse_sd, posterior }) = &mut self.fitted {
+            let sum = (rewards.sum - rewards.pulls() * gp.mean) * *inverse_sd;
+            self.acquisition.observe(posterior, point, rewards.pulls(), sum);
+        }
+    }
+
+    /// The point with the best posterior mean among those played.
+    fn recommend(&mut self) -> Option<usize> {
+        if self.fitted.is_none() {
+            self.fit();
+        }
+        let posterior = &mut self.fitted.as_mut()?.posterior;
+        self.acquisition.flush(posterior);
+        best_scoring(posterior.observed().map(|point| (point, posterior.mean()[point])), &mut self.dice.rng)
+    }
+
+    fn posterior(&self) -> Option<Prediction> {
+        let (gp, prior) = match &self.fitted {
+            Some(fitted) => (fitted.gp.clone(), fitted.posterior.prior().clone()),
+            None => self.model(&mut self.learner.clone()),
+        };
+        let mut prediction = gp.prediction(&gp.posterior(prior, &self.groups()), 0..self.places.len());
+        prediction.mean.mapv_inplace(|mean| self.design.setting.orient(mean, 1.0));
+        Some(prediction)
+    }
+}

@@ -1,0 +1,227 @@
+//! Index policies: play the arm with the largest score. Each is a few lines over one [`engine`].
+
+mod engine;
+mod epsilon_greedy;
+
+use engine::{Index, IndexPolicy};
+pub use epsilon_greedy::EPSILON_GREEDY;
+use libm::{expm1, log, log1p};
+
+use super::arms::{NOISE, Noise};
+use super::{PolicyKind, require_binary};
+use crate::params::{About, Param};
+use crate::problem::Setting;
+use crate::replicate::{Player, Rewards};
+use crate::special::{bernoulli_divergence, beta_distribution, normal_quantile_above, solve};
+
+pub const UCB: PolicyKind = PolicyKind {
+    about: About {
+        name: "ucb",
+        summary: "upper confidence bound (UCB1)",
+        formula: "each action once, then mean + sqrt(c ln t / n); on other than 0/1 rewards the bonus is times 2·noise",
+        source: "Auer, Cesa-Bianchi and Fischer (2002)",
+        params: &[Param::new("c", "2", "the weight of exploration"), NOISE],
+    },
+    build: |args, setting, _| {
+        let c = args.number("c", 0.0..)?;
+        Ok(player(Radius(move |t| 2.0 * (c * log(t)).sqrt()), setting, Noise::read(args, setting)?))
+    },
+};
+
+pub const UCB_TUNED: PolicyKind = PolicyKind {
+    about: About {
+        name: "ucb-tuned",
+        summary: "UCB with a bound on each arm's variance",
+        formula: "each action once, then mean + sqrt(ln t / n · min(1/4, variance + sqrt(2 ln t / n))); 0/1 rewards only",
+        source: "Auer, Cesa-Bianchi and Fischer (2002)",
+        params: &[],
+    },
+    build: |_, setting, _| require_binary(setting, "ucb").map(|()| player(Tuned, setting, Noise::Binary)),
+};
+
+pub const KL_UCB: PolicyKind = PolicyKind {
+    about: About {
+        name: "kl-ucb",
+        summary: "UCB from the Kullback-Leibler divergence",
+        formula: "each action once, then the largest q with n·KL(mean, q) ≤ ln t; \
+                  on other than 0/1 rewards, mean + noise·sqrt(2 ln t / n)",
+        source: "Garivier and Cappé (2011)",
+        params: &[NOISE],
+    },
+    build: |args, setting, _| {
+        Ok(match Noise::read(args, setting)? {
+            Noise::Binary => player(Divergence, setting, Noise::Binary),
+            noise => player(Radius(|t| (2.0 * log(t)).sqrt()), setting, noise),
+        })
+    },
+};
+
+pub const MOSS: PolicyKind = PolicyKind {
+    about: About {
+        name: "moss",
+        summary: "minimax optimal UCB for a known horizon",
+        formula: "each action once, then mean + sqrt(max(0, ln(T/(K n))) / n); \
+                  on other than 0/1 rewards the bonus is times 2·noise",
+        source: "Audibert and Bubeck (2009)",
+        params: &[NOISE],
+    },
+    build: |args, setting, horizon| {
+        Ok(player(
+            Minimax { even_share: horizon as f64 / setting.actions() as f64 },
+            setting,
+            Noise::read(args, setting)?,
+        ))
+    },
+};
+
+pub const BAYES_UCB: PolicyKind = PolicyKind {
+    about: About {
+        name: "bayes-ucb",
+        summary: "an upper quantile of each arm's posterior",
+        formula: "each action once, then at step s the 1 − 1/s quantile of Beta(1 + wins, 1 + losses), \
+                  or on other rewards of N(mean, noise²/n)",
+        source: "Kaufmann, Cappé and Garivier (2012), with c = 0",
+        params: &[NOISE],
+    },
+    build: |args, setting, _| {
+        Ok(match Noise::read(args, setting)? {
+            Noise::Binary => player(Quantile, setting, Noise::Binary),
+            noise => player(Radius(|t| normal_quantile_above(1.0 / (t + 1.0))), setting, noise),
+        })
+    },
+};
+
+fn player(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting, noise: Noise) -> Player {
+    let arms = setting.actions();
+    Player::new(move |rng| IndexPolicy::new(index, arms, noise, rng))
+}
+
+/// The mean plus `level(t)` standard errors.
+#[derive(Clone, Copy)]
+struct Radius<F>(F);
+
+impl<F: Fn(f64) -> f64> Index for Radius<F> {
+    fn level(&self, t: f64) -> f64 {
+        (self.0)(t)
+    }
+
+    fn score(&self, mean: f64, pulls: f64, level: f64, sd: f64) -> f64 {
+        mean + sd * level * (1.0 / pulls).sqrt()
+    }
+
+    fn means_needed(&self, pulls: [f64; 2], level: f64, sd: f64, bar: f64) -> Option<[f64; 2]> {
+        Some(pulls.map(|pulls| bar - self.score(0.0, pulls, level, sd)))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Tuned;
+
+impl Index for Tuned {
+    fn score(&self, mean: f64, pulls: f64, level: f64, _: f64) -> f64 {
+        let width = level / pulls;
+        mean + (width * (mean * (1.0 - mean) + (2.0 * width).sqrt()).min(0.25)).sqrt()
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Minimax {
+    even_share: f64,
+}
+
+impl Index for Minimax {
+    fn level(&self, _: f64) -> f64 {
+        0.0
+    }
+
+    fn score(&self, mean: f64, pulls: f64, _: f64, sd: f64) -> f64 {
+        if pulls < self.even_share { mean + 2.0 * sd * (log(self.even_share / pulls) / pulls).sqrt() } else { mean }
+    }
+
+    fn means_needed(&self, pulls: [f64; 2], _: f64, sd: f64, bar: f64) -> Option<[f64; 2]> {
+        // The needed sum has a corner where the bonus ends, so a run across it counts on no bonus.
+        Some(pulls.map(|each| if pulls[1] < self.even_share { bar - self.score(0.0, each, 0.0, sd) } else { bar }))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Divergence;
+
+impl Index for Divergence {
+    fn score(&self, p: f64, pulls: f64, level: f64, _: f64) -> f64 {
+        let budget = level / pulls;
+        if p == 0.0 || p == 1.0 {
+            return (-expm1(-budget)).max(p);
+        }
+        // In the odds' logarithm the divergence is convex and nearly straight far out.
+        let guess = (2.0 * budget / (p * (1.0 - p))).sqrt();
+        let raised = |growth: f64| p * (1.0 + growth) / (1.0 + p * growth);
+        let shift = solve(0.0, 700.0, guess, |shift| {
+            let growth = expm1(shift);
+            (log1p(p * growth) - p * shift - budget, p * (1.0 - p) * growth / (1.0 + p * growth))
+        });
+        raised(expm1(shift))
+    }
+
+    fn means_needed(&self, pulls: [f64; 2], level: f64, _: f64, bar: f64) -> Option<[f64; 2]> {
+        let needed = |pulls: f64| {
+            let budget = level / pulls;
+            if -log1p(-bar) < budget {
+                return -1e-9 / pulls;
+            }
+            let guess = bar - (2.0 * budget * bar * (1.0 - bar)).sqrt();
+            solve(0.0, bar, guess, |p| {
+                (budget - bernoulli_divergence(p, bar), log(bar * (1.0 - p) / (p * (1.0 - bar))))
+            })
+        };
+        (bar < 1.0).then(|| pulls.map(needed))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Quantile;
+
+impl Index for Quantile {
+    fn level(&self, t: f64) -> f64 {
+        t + 1.0
+    }
+
+    fn score(&self, mean: f64, pulls: f64, step: f64, _: f64) -> f64 {
+        let wins = (mean * pulls).round();
+        let (a, b) = (1.0 + wins, 1.0 + pulls - wins);
+        // Solved for 1 − x, where the small tail is computed without cancellation.
+        let (centre, ln_step) = (b / (a + b), log(step));
+        let guess = centre * libm::exp(-(1.5 * ln_step * a / (b * (a + b))).sqrt());
+        1.0 - solve(0.0, 1.0, guess, |rest| {
+            let (tail, density) = beta_distribution(b, a, rest);
+            (log(tail) + ln_step, density / tail)
+        })
+    }
+}
+
+/// An arm's score by its rewards.
+#[inline]
+fn score_of(index: &impl Index, arm: &Rewards, level: f64, sd: f64) -> f64 {
+    index.score(arm.mean(), arm.pulls(), level, sd)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kl_index_is_right_at_and_between_the_ends() {
+        let index = |mean| Divergence.score(mean, 10.0, log(100.0), 0.5);
+        assert!((index(0.0) - 0.369_043).abs() < 5e-7);
+        assert_eq!(index(1.0), 1.0);
+        for mean in [1e-9, 0.1, 0.5, 0.9] {
+            assert!((10.0 * bernoulli_divergence(mean, index(mean)) - log(100.0)).abs() < 1e-10, "{mean}");
+        }
+    }
+
+    #[test]
+    fn the_bayes_index_meets_its_closed_forms() {
+        assert!((Quantile.score(1.0, 4.0, 50.0, 0.5) - libm::pow(0.98, 0.2)).abs() < 1e-13);
+        assert!((Quantile.score(0.0, 4.0, 50.0, 0.5) - (1.0 - libm::pow(0.02, 0.2))).abs() < 1e-13);
+    }
+}

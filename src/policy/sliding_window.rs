@@ -1,0 +1,113 @@
+//! UCB on the latest rewards only.
+
+use std::collections::VecDeque;
+
+use super::PolicyKind;
+use super::arms::{Arms, NOISE, Noise};
+use crate::limits;
+use crate::params::{About, Param};
+use crate::random::{Rng, best_of, best_scoring};
+use crate::replicate::{Player, Policy, Rewards, Run};
+use crate::simd::*;
+
+pub const SW_UCB: PolicyKind = PolicyKind {
+    about: About {
+        name: "sw-ucb",
+        summary: "sliding-window UCB, for means that change",
+        formula: "over the last `window` rewards, mean + sqrt(xi·ln(min(t, window)) / n), and first any action with none; \
+                  on other than 0/1 rewards the bonus is times 2·noise",
+        source: "Garivier and Moulines (2011)",
+        params: &[
+            Param::new("window", "auto", "the rewards remembered; auto is 2 sqrt(T ln T), rounded up"),
+            Param::new("xi", "0.6", "the weight of exploration"),
+            NOISE,
+        ],
+    },
+    build: |args, setting, horizon| {
+        let tuned = (2.0 * (horizon as f64 * libm::log(horizon as f64)).sqrt()).ceil().max(1.0) as u64;
+        let window = args.auto_count("window", 1..=limits::HORIZON)?.unwrap_or(tuned);
+        let (count, xi, noise) = (setting.actions(), args.number("xi", 0.0..)?, Noise::read(args, setting)?);
+        let player = Player::new(move |mut rng| {
+            let mut means = vec![f64::NEG_INFINITY; padded(count)];
+            means[..count].fill(f64::INFINITY);
+            SlidingWindow {
+                arms: Arms::new(count, noise, &mut rng),
+                window,
+                xi,
+                radius: (0, 0.0),
+                latest: VecDeque::new(),
+                totals: vec![(0.0, 0.0); count],
+                errors: vec![0.0; means.len()],
+                scores: means.clone(),
+                means,
+                rng,
+            }
+        });
+        Ok(player.needing(32.0 * window.min(horizon) as f64))
+    },
+};
+
+struct SlidingWindow {
+    arms: Arms,
+    window: u64,
+    xi: f64,
+    /// The last min(t, window), and its bonus in standard errors.
+    radius: (u64, f64),
+    latest: VecDeque<(usize, f64)>,
+    /// Each arm's count and sum within the window.
+    totals: Vec<(f64, f64)>,
+    /// Infinite for an arm with no reward in the window.
+    means: Vec<f64>,
+    /// 1/√count.
+    errors: Vec<f64>,
+    scores: Vec<f64>,
+    rng: Rng,
+}
+
+impl SlidingWindow {
+    #[inline]
+    fn add(&mut self, arm: usize, count: f64, reward: f64) {
+        let total = &mut self.totals[arm];
+        total.0 += count;
+        total.1 = if total.0 == 0.0 { 0.0 } else { total.1 + count * reward };
+        (self.means[arm], self.errors[arm]) =
+            if total.0 == 0.0 { (f64::INFINITY, 0.0) } else { (total.1 / total.0, (1.0 / total.0).sqrt()) };
+    }
+}
+
+impl Policy for SlidingWindow {
+    fn choose(&mut self, step: u64, _: u64) -> Run {
+        if let Some(arm) = self.arms.untried() {
+            return Run::once(arm);
+        }
+        let span = self.window.min(step - 1);
+        if span != self.radius.0 {
+            self.radius = (span, 2.0 * (self.xi * libm::log(span as f64)).sqrt());
+        }
+        let bonus = self.radius.1 * self.arms.sd();
+        let (mut top, mut best, mut tied) = (f64::NEG_INFINITY, 0, false);
+        for (arm, (mean, error)) in self.means[..self.totals.len()].iter().zip(&self.errors).enumerate() {
+            let score = mean + bonus * error;
+            self.scores[arm] = score;
+            if score >= top {
+                (top, best, tied) = (score, arm, score == top);
+            }
+        }
+        Run::once(if tied { vectorized!(simd => best_of(simd, &self.scores, &mut self.rng)) } else { best })
+    }
+
+    fn observe(&mut self, action: usize, reward: Rewards) {
+        self.arms.observe(action, reward);
+        self.latest.push_back((action, reward.sum));
+        self.add(action, 1.0, reward.sum);
+        if self.latest.len() as u64 > self.window
+            && let Some((arm, reward)) = self.latest.pop_front()
+        {
+            self.add(arm, -1.0, reward);
+        }
+    }
+
+    fn recommend(&mut self) -> Option<usize> {
+        best_scoring(self.means.iter().copied().enumerate().filter(|(_, mean)| mean.is_finite()), &mut self.rng)
+    }
+}

@@ -1,0 +1,85 @@
+//! Thompson sampling that draws every arm at every step, for the cases that thinning leaves out.
+
+use crate::policy::arms::{Arms, Noise};
+use crate::random::{Dice, Gamma, Rng, best_of, best_scoring};
+use crate::replicate::{Policy, Rewards, Run};
+use crate::simd::*;
+
+/// For priors so small that draws must be compared by their logarithms.
+pub struct PlainBeta {
+    /// Of wins and of losses.
+    gammas: Vec<[Gamma; 2]>,
+    ln_odds: Vec<f64>,
+    rng: Rng,
+}
+
+impl PlainBeta {
+    pub fn new(prior: [f64; 2], count: usize, rng: Rng) -> Self {
+        Self { gammas: vec![prior.map(Gamma::new); count], ln_odds: vec![f64::NEG_INFINITY; padded(count)], rng }
+    }
+}
+
+impl Policy for PlainBeta {
+    fn choose(&mut self, _: u64, _: u64) -> Run {
+        for (ln_odds, [wins, losses]) in self.ln_odds.iter_mut().zip(&self.gammas) {
+            *ln_odds = wins.draw_ln(&mut self.rng) - losses.draw_ln(&mut self.rng);
+        }
+        Run::once(vectorized!(simd => best_of(simd, &self.ln_odds, &mut self.rng)))
+    }
+
+    fn observe(&mut self, action: usize, reward: Rewards) {
+        let gamma = &mut self.gammas[action][usize::from(reward.sum == 0.0)];
+        *gamma = Gamma::new(gamma.shape + 1.0);
+    }
+
+    fn recommend(&mut self) -> Option<usize> {
+        best_scoring(self.gammas.iter().map(|[wins, losses]| wins.shape / losses.shape).enumerate(), &mut self.rng)
+    }
+}
+
+/// For no noise, or an estimate of it that moves every posterior at every step.
+pub struct PlainNormal {
+    arms: Arms,
+    means: Vec<f64>,
+    /// 1/√pulls.
+    errors: Vec<f64>,
+    draws: Vec<f64>,
+    dice: Dice,
+}
+
+impl PlainNormal {
+    pub fn new(count: usize, noise: Noise, mut rng: Rng) -> Self {
+        let (arms, zeros) = (Arms::new(count, noise, &mut rng), vec![0.0; padded(count)]);
+        Self {
+            arms,
+            means: vec![f64::NEG_INFINITY; zeros.len()],
+            errors: zeros.clone(),
+            draws: zeros,
+            dice: Dice::new(rng),
+        }
+    }
+}
+
+impl Policy for PlainNormal {
+    fn choose(&mut self, _: u64, _: u64) -> Run {
+        if let Some(arm) = self.arms.untried() {
+            return Run::once(arm);
+        }
+        let sd = self.arms.sd();
+        Run::once(vectorized!(simd => if sd == 0.0 {
+            best_of(simd, &self.means, &mut self.dice.rng)
+        } else {
+            self.dice.fill_normal(simd, &mut self.draws);
+            for ((draw, mean), error) in self.draws.iter_mut().zip(&self.means).zip(&self.errors) {
+                *draw = mean + sd * error * *draw;
+            }
+            best_of(simd, &self.draws, &mut self.dice.rng)
+        }))
+    }
+
+    fn observe(&mut self, action: usize, reward: Rewards) {
+        self.arms.observe(action, reward);
+        let heard = &self.arms.rewards[action];
+        (self.means[action], self.errors[action]) = (heard.mean(), (1.0 / heard.pulls()).sqrt());
+    }
+}

@@ -1,0 +1,308 @@
+//! Thompson sampling that draws only what can matter. `docs/exactness.md` says why it is exact.
+//!
+//! A threshold splits each rival's posterior. A *cold* rival seldom draws above it, so the steps at
+//! which it may do so are drawn in advance. *Hot* rivals are drawn for sixteen steps at a time.
+//! With no hot rival, the leader's own rare draws below the threshold are treated the same way,
+//! and all the steps in between are one run.
+
+use rand::RngExt;
+
+use super::calendar::Calendar;
+use super::posterior::{Envelope, Posterior};
+use super::threshold::{DRAW, EVENT, HOT, HOT_MASS, MOST_MASS, STEP, Threshold};
+use crate::policy::arms::Arms;
+use crate::random::{Dice, Geometric, best_scoring, exponential};
+use crate::replicate::{Policy, Rewards, Run};
+use crate::simd::*;
+
+const AHEAD: usize = 2 * LANES;
+/// With no more arms than this, the first steps are cheaper with all of them hot.
+const FEW_ARMS: usize = 64;
+/// The work, for each arm, after which a new threshold has paid for itself.
+const PATIENCE: f64 = 800.0;
+
+#[derive(Clone, Copy)]
+enum Role {
+    Leader,
+    /// With its place among the hot.
+    Hot(usize),
+    Cold(Envelope, Geometric),
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Draws([f64; AHEAD]);
+
+/// A draw, and whose it is.
+type Bid = (f64, usize);
+
+pub struct Thinned<P> {
+    arms: Vec<P>,
+    /// For posteriors that need a reward first; dropped once every arm has one.
+    opening: Option<Arms>,
+    roles: Vec<Role>,
+    leader: usize,
+    threshold: Threshold,
+    /// When each cold arm's envelope next comes up, and the leader's if it is guarded.
+    calendar: Calendar,
+    leader_wait: Geometric,
+    hot: Vec<usize>,
+    hot_draws: Vec<Draws>,
+    best_hot: Draws,
+    /// The lane of the hot draws that the next step uses.
+    lane: usize,
+    /// Rivals heard from since the last choice.
+    heard: Vec<usize>,
+    is_heard: Vec<bool>,
+    /// A new threshold is chosen at this step, or when this much work has been done. Both depend on
+    /// the past alone: otherwise dropping the calendar would favour some of its outcomes.
+    review_at: u64,
+    work_left: f64,
+    dice: Dice,
+}
+
+impl<P: Posterior> Thinned<P> {
+    pub fn new(arms: Vec<P>, opening: Option<Arms>, rng: crate::random::Rng) -> Self {
+        let count = arms.len();
+        Self {
+            arms,
+            opening,
+            roles: vec![Role::Leader; count],
+            leader: 0,
+            threshold: Threshold::none(),
+            calendar: Calendar::new(count),
+            leader_wait: Geometric::default(),
+            hot: Vec::with_capacity(count.min(FEW_ARMS)),
+            hot_draws: Vec::with_capacity(count.min(FEW_ARMS)),
+            best_hot: Draws([0.0; AHEAD]),
+            lane: AHEAD,
+            heard: Vec::new(),
+            is_heard: vec![false; count],
+            review_at: 0,
+            work_left: 0.0,
+            dice: Dice::new(rng),
+        }
+    }
+
+    /// Chooses a leader and a threshold, and gives every arm its role.
+    #[inline(never)]
+    fn review(&mut self, step: u64) {
+        // The best mean less about one standard error: a steady arm that is played most of the time.
+        let standing = |arm: &P| arm.cut(1.0).mean;
+        let most_played = self.arms.iter().map(|arm| arm.evidence().0).fold(0.0, f64::max);
+        let contenders = self.arms.iter().enumerate().filter(|(_, arm)| arm.evidence().0 * 8.0 >= most_played);
+        let standings = contenders.map(|(index, arm)| (standing(arm), index));
+        self.leader = standings.fold((f64::NEG_INFINITY, 0), higher).1;
+        let all_hot = self.review_at == 0 && self.arms.len() <= FEW_ARMS;
+        self.threshold = if all_hot { Threshold::none() } else { self.threshold.next(&mut self.arms, self.leader) };
+        (self.review_at, self.work_left) = (2 * step + 100, PATIENCE * (self.arms.len() + 4) as f64);
+
+        self.hot.clear();
+        self.lane = AHEAD;
+        self.heard.drain(..).for_each(|arm| self.is_heard[arm] = false);
+        let most_cold = if self.threshold.guard.is_some() { MOST_MASS } else { HOT_MASS };
+        for arm in 0..self.arms.len() {
+            if arm != self.leader {
+                self.assign(arm, step, if self.threshold.cut.draw.is_finite() { most_cold } else { 0.0 });
+            }
+        }
+        self.roles[self.leader] = Role::Leader;
+        let due = self.threshold.guard.map_or(Calendar::NEVER, |guard| {
+            self.leader_wait = Geometric::new(guard.mass);
+            step + self.leader_wait.wait(&mut self.dice.rng)
+        });
+        self.calendar.set(self.leader, due);
+    }
+
+    /// Makes a rival cold if its envelope is lighter than `most_cold`, and otherwise hot.
+    #[inline]
+    fn assign(&mut self, arm: usize, step: u64, most_cold: f64) {
+        let envelope = if most_cold > 0.0 { self.arms[arm].envelope(&self.threshold.cut) } else { Envelope::default() };
+        if envelope.above() < most_cold {
+            let wait = Geometric::new(envelope.mass);
+            self.roles[arm] = Role::Cold(envelope, wait);
+            self.calendar.set(arm, step + wait.wait(&mut self.dice.rng));
+        } else {
+            self.roles[arm] = Role::Hot(self.hot.len());
+            self.hot.push(arm);
+            self.lane = AHEAD;
+            self.calendar.set(arm, Calendar::NEVER);
+        }
+    }
+
+    /// Renews what was drawn in advance for the rivals whose posteriors have changed.
+    #[inline(never)]
+    fn take_in(&mut self, step: u64) {
+        let most_cold = if self.threshold.guard.is_some() { MOST_MASS } else { 2.0 * HOT_MASS };
+        while let Some(arm) = self.heard.pop() {
+            self.is_heard[arm] = false;
+            match self.roles[arm] {
+                Role::Hot(place) if self.lane < AHEAD => self.draw_hot(place..place + 1),
+                Role::Cold(..) => self.assign(arm, step, most_cold),
+                _ => {}
+            }
+        }
+        if self.threshold.guard.is_some() && !self.hot.is_empty() {
+            self.review(step);
+        }
+    }
+
+    #[inline(never)]
+    fn draw_hot(&mut self, places: std::ops::Range<usize>) {
+        self.hot_draws.resize(self.hot.len(), Draws([0.0; AHEAD]));
+        vectorized!(simd => {
+            for place in places {
+                let [first, second] = self.arms[self.hot[place]].draw_sixteen(simd, &mut self.dice);
+                store(first, &mut self.hot_draws[place].0, 0);
+                store(second, &mut self.hot_draws[place].0, LANES);
+            }
+            for at in [0, LANES] {
+                let mut best = splat(simd, f64::NEG_INFINITY);
+                for draws in &self.hot_draws {
+                    best = best.max(load(simd, &draws.0, at));
+                }
+                store(best, &mut self.best_hot.0, at);
+            }
+        });
+    }
+
+    /// One step at which the leader and the hot rivals are all drawn.
+    #[inline(always)]
+    fn step(&mut self, step: u64) -> usize {
+        if self.lane == AHEAD {
+            self.draw_hot(0..self.hot.len());
+            self.lane = 0;
+            self.work_left -= AHEAD as f64 * (STEP + HOT * self.hot.len() as f64);
+        }
+        let lane = self.lane % AHEAD;
+        self.lane += 1;
+        let (own, rival) = (self.arms[self.leader].draw(&mut self.dice.rng), self.best_hot.0[lane]);
+        if own > rival && own > self.threshold.cut.draw && self.calendar.first().0 > step {
+            return self.leader;
+        }
+        let mut best = (own, self.leader);
+        if rival >= own {
+            let place = (0..self.hot.len())
+                .fold(0, |found, place| if self.hot_draws[place].0[lane] == rival { place } else { found });
+            best = (rival, self.hot[place]);
+        }
+        let best = higher(best, self.draw_due(step).0);
+        if best.0 > self.threshold.cut.draw { best.1 } else { self.against_all_below(best) }
+    }
+
+    /// One step at which some envelope comes up, while the leader is guarded.
+    #[inline(never)]
+    fn event(&mut self, step: u64) -> usize {
+        let cut = self.threshold.cut.draw;
+        match self.draw_due(step) {
+            ((rival, _), None) if rival == f64::NEG_INFINITY => self.leader,
+            (rival, None) => higher(rival, (self.draw_until(self.leader, |draw| draw > cut), self.leader)).1,
+            ((rival, _), Some(own)) if rival == f64::NEG_INFINITY => self.against_all_below((own, self.leader)),
+            ((_, rival), Some(_)) => rival,
+        }
+    }
+
+    /// Draws from every envelope that is due. Returns the best rival's draw above the cut,
+    /// and the leader's draw if it is below the cut.
+    #[inline]
+    fn draw_due(&mut self, step: u64) -> (Bid, Option<f64>) {
+        let (mut best, mut own) = ((f64::NEG_INFINITY, self.leader), None);
+        while let (due, arm) = self.calendar.first()
+            && due == step
+        {
+            self.work_left -= EVENT;
+            let wait = if let Role::Cold(envelope, wait) = self.roles[arm] {
+                best = self.draw_beyond(arm, envelope).map_or(best, |draw| higher(best, (draw, arm)));
+                wait
+            } else {
+                let envelope = self.arms[arm].envelope(&self.threshold.cut);
+                let bound = self.threshold.guard.map_or(1.0, |guard| guard.mass);
+                own = (self.dice.rng.random::<f64>() * bound < envelope.mass)
+                    .then(|| self.draw_beyond(arm, envelope))
+                    .flatten();
+                self.leader_wait
+            };
+            self.calendar.set(arm, step + 1 + wait.wait(&mut self.dice.rng));
+        }
+        (best, own)
+    }
+
+    /// A draw from the envelope, kept with the ratio of the density to it.
+    #[inline]
+    fn draw_beyond(&mut self, arm: usize, envelope: Envelope) -> Option<f64> {
+        let offset = -exponential(&mut self.dice.rng) / envelope.slope;
+        let (draw, shortfall) = self.arms[arm].beyond(&self.threshold.cut, offset);
+        (exponential(&mut self.dice.rng) > shortfall).then_some(draw)
+    }
+
+    /// The winner when `best` is below the cut, and so is every cold rival.
+    #[inline(never)]
+    fn against_all_below(&mut self, mut best: Bid) -> usize {
+        let cut = self.threshold.cut.draw;
+        self.work_left -= DRAW * self.arms.len() as f64;
+        for arm in 0..self.arms.len() {
+            if matches!(self.roles[arm], Role::Cold(..)) {
+                best = higher(best, (self.draw_until(arm, |draw| draw <= cut), arm));
+            }
+        }
+        best.1
+    }
+
+    fn draw_until(&mut self, arm: usize, wanted: impl Fn(f64) -> bool) -> f64 {
+        loop {
+            let draw = self.arms[arm].draw(&mut self.dice.rng);
+            if wanted(draw) {
+                return draw;
+            }
+        }
+    }
+
+    /// How far the leader's sum is above what its guard needs.
+    #[inline]
+    fn slack(&self, least_mean: f64) -> f64 {
+        let (pulls, sum) = self.arms[self.leader].evidence();
+        sum - pulls * least_mean
+    }
+}
+
+#[inline]
+fn higher(first: Bid, second: Bid) -> Bid {
+    if second.0 > first.0 { second } else { first }
+}
+
+impl<P: Posterior> Policy for Thinned<P> {
+    #[inline(always)]
+    fn choose(&mut self, step: u64, _: u64) -> Run {
+        let slipped = self.threshold.guard.is_some_and(|guard| self.slack(guard.least_mean) <= 0.0);
+        if step >= self.review_at || self.work_left < 0.0 || slipped {
+            if let Some(arm) = self.opening.as_mut().and_then(Arms::untried) {
+                return Run::once(arm);
+            }
+            self.opening = None;
+            self.review(step);
+        } else if !self.heard.is_empty() {
+            self.take_in(step);
+        }
+        let Some(guard) = self.threshold.guard else { return Run::once(self.step(step)) };
+        match self.calendar.first().0.min(self.review_at) - step {
+            0 => Run::once(self.event(step)),
+            quiet => Run::of(self.leader, quiet).while_above(guard.least_mean, self.slack(guard.least_mean)),
+        }
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, action: usize, rewards: Rewards) {
+        self.arms[action].update(rewards);
+        if let Some(opening) = &mut self.opening {
+            opening.observe(action, rewards);
+        } else if action != self.leader && !std::mem::replace(&mut self.is_heard[action], true) {
+            self.heard.push(action);
+            self.work_left -= EVENT / 2.0;
+        }
+    }
+
+    fn recommend(&mut self) -> Option<usize> {
+        let evidence = self.arms.iter().map(P::evidence).enumerate().filter(|(_, (pulls, _))| *pulls > 0.0);
+        best_scoring(evidence.map(|(arm, (pulls, sum))| (arm, sum / pulls)), &mut self.dice.rng)
+    }
+}

@@ -1,0 +1,141 @@
+//! Problems: a finite set of actions, each with a true mean and a law for its rewards.
+
+mod arms;
+mod function;
+mod gp_sample;
+mod instance;
+mod space;
+mod table;
+mod test_functions;
+
+pub(crate) use instance::{Instance, Stage};
+pub use space::Space;
+
+use crate::error::Invalid;
+use crate::gp::Gp;
+use crate::params::{About, Args};
+use crate::random::Rng;
+
+/// How a reward scatters around its action's mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Law {
+    /// 1 with the mean as its probability, and otherwise 0.
+    Bernoulli,
+    /// Normal, with this standard deviation. Zero means no noise.
+    Gaussian(f64),
+    /// Drawn by [`Problem::reward`]. Policies are told nothing of the noise.
+    Custom,
+}
+
+/// All that a policy may know of a problem. The true means are not part of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Setting {
+    /// The actions, and their coordinates if they have any.
+    pub space: Space,
+    /// The law of the rewards.
+    pub law: Law,
+    /// Whether smaller values are better. Policies always maximise: they are shown −r, or 1 − r
+    /// for a 0/1 reward.
+    pub minimize: bool,
+    /// The Gaussian process that the means are drawn from, if they are.
+    pub prior: Option<Gp>,
+}
+
+impl Setting {
+    /// A problem to maximise.
+    pub fn new(space: Space, law: Law) -> Self {
+        Self { space, law, minimize: false, prior: None }
+    }
+
+    /// The number of actions.
+    pub fn actions(&self) -> usize {
+        self.space.actions()
+    }
+
+    /// Turns a sum of `count` values of the objective into what a policy is shown, and back again.
+    #[inline]
+    pub(crate) fn orient(&self, sum: f64, count: f64) -> f64 {
+        match (self.minimize, self.law) {
+            (false, _) => sum,
+            (true, Law::Bernoulli) => count - sum,
+            (true, _) => 0.0 - sum,
+        }
+    }
+}
+
+/// A problem. One value is shared by all replicates and threads.
+pub trait Problem: Send + Sync {
+    /// What policies are told.
+    fn setting(&self) -> Setting;
+
+    /// The true mean of each action in one replicate. With [`changes`](Self::changes), all the
+    /// means of the first period, then all those of the second, and so on.
+    fn means(&self, rng: &mut Rng) -> Vec<f64>;
+
+    /// Say `true` if [`means`](Self::means) never draws from `rng`. It is then called only once.
+    fn is_fixed(&self) -> bool {
+        false
+    }
+
+    /// The steps after which the means change, in rising order.
+    fn changes(&self) -> &[u64] {
+        &[]
+    }
+
+    /// One reward under [`Law::Custom`]. Its expectation must be `mean`.
+    fn reward(&self, action: usize, mean: f64, rng: &mut Rng) -> f64 {
+        let _ = (action, rng);
+        mean
+    }
+}
+
+/// A problem's entry in the [`Registry`](crate::Registry).
+#[derive(Clone, Copy)]
+pub struct ProblemKind {
+    /// Its name, help and parameters.
+    pub about: About,
+    /// Checks the parameters and sets the problem up, once for the whole study.
+    pub build: fn(&Args) -> Result<Box<dyn Problem>, Invalid>,
+}
+
+pub(crate) const BUILT_IN: &[ProblemKind] = &[
+    arms::BERNOULLI,
+    arms::GAUSSIAN,
+    function::FUNCTION,
+    gp_sample::GP_SAMPLE,
+    table::TABLE,
+    test_functions::FORRESTER,
+    test_functions::BRANIN,
+    test_functions::SIX_HUMP_CAMEL,
+    test_functions::ROSENBROCK,
+    test_functions::ACKLEY,
+    test_functions::HARTMANN3,
+    test_functions::HARTMANN6,
+];
+
+/// Means that are the same in every replicate.
+struct Fixed {
+    setting: Setting,
+    means: Vec<f64>,
+    changes: Vec<u64>,
+}
+
+impl Problem for Fixed {
+    fn setting(&self) -> Setting {
+        self.setting.clone()
+    }
+
+    fn means(&self, _: &mut Rng) -> Vec<f64> {
+        self.means.clone()
+    }
+
+    fn is_fixed(&self) -> bool {
+        true
+    }
+
+    fn changes(&self) -> &[u64] {
+        &self.changes
+    }
+}

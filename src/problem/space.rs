@@ -1,0 +1,131 @@
+//! The set of actions, and where they lie.
+
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView1, ArrayView2};
+
+use crate::error::Invalid;
+use crate::limits;
+use crate::params::{Args, Param};
+
+pub(super) const POINTS: Param = Param::new(
+    "points",
+    "auto",
+    "grid points per axis, ends included; auto is 100, 32 or 16 in 1, 2 or 3 dimensions, and 4096 samples beyond",
+);
+pub(super) const SAMPLES: Param =
+    Param::without_default("samples", "this many low-discrepancy (Halton) points in place of a grid");
+
+/// A problem's actions: unrelated arms, or points with coordinates. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Space {
+    coordinates: Arc<Array2<f64>>,
+    bounds: Vec<[f64; 2]>,
+    /// Points per axis, if this is a regular grid.
+    per_axis: Option<usize>,
+}
+
+impl Space {
+    /// Arms without coordinates.
+    pub fn arms(count: usize) -> Self {
+        Self::points(Array2::zeros((count, 0)))
+    }
+
+    /// An action for each row.
+    pub fn points(coordinates: Array2<f64>) -> Self {
+        let extent = |axis: ArrayView1<f64>| {
+            axis.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &x| [low.min(x), high.max(x)])
+        };
+        let bounds = coordinates.columns().into_iter().map(extent).collect();
+        Self { coordinates: Arc::new(coordinates), bounds, per_axis: None }
+    }
+
+    /// The number of actions.
+    pub fn actions(&self) -> usize {
+        self.coordinates.nrows()
+    }
+
+    /// A row for each action. Arms have no columns.
+    pub fn coordinates(&self) -> ArrayView2<'_, f64> {
+        self.coordinates.view()
+    }
+
+    /// The least and greatest value of each coordinate.
+    pub fn bounds(&self) -> &[[f64; 2]] {
+        &self.bounds
+    }
+
+    /// The action nearest to `target`, with each coordinate measured against its own range.
+    pub fn nearest(&self, target: &[f64]) -> usize {
+        let share = |x: f64, [low, high]: [f64; 2]| if high > low { (x - low) / (high - low) } else { 0.0 };
+        if let Some(per_axis) = self.per_axis {
+            let place = |(&x, &bounds)| (share(x, bounds).clamp(0.0, 1.0) * (per_axis - 1) as f64 + 0.5) as usize;
+            return target.iter().zip(&self.bounds).map(place).fold(0, |action, place| action * per_axis + place);
+        }
+        let weights: Vec<f64> = self.bounds.iter().map(|&[low, high]| share(1.0, [0.0, high - low])).collect();
+        let mut nearest = (0, f64::INFINITY);
+        for (action, point) in self.coordinates.rows().into_iter().enumerate() {
+            let offsets = point.iter().zip(target).zip(&weights).map(|((x, to), weight)| (x - to) * weight);
+            let distance: f64 = offsets.map(|offset| offset * offset).sum();
+            if distance < nearest.1 {
+                nearest = (action, distance);
+            }
+        }
+        nearest.0
+    }
+
+    /// The usual distance between neighbours along an axis, as a share of its range.
+    pub(crate) fn spacing(&self) -> f64 {
+        let scattered = || libm::pow(self.actions() as f64, 1.0 / self.bounds.len() as f64);
+        1.0 / (self.per_axis.map_or_else(scattered, |count| count as f64) - 1.0).max(1.0)
+    }
+
+    /// `x`, or `x1`, `x2`, ...
+    pub(crate) fn coordinate_names(&self) -> Vec<String> {
+        match self.bounds.len() {
+            1 => vec!["x".into()],
+            dimensions => (1..=dimensions).map(|axis| format!("x{axis}")).collect(),
+        }
+    }
+
+    /// The points that [`POINTS`] and [`SAMPLES`] ask for within `bounds`.
+    pub(super) fn within(bounds: Vec<[f64; 2]>, args: &Args) -> Result<Self, Invalid> {
+        let most = limits::ACTIONS as u64;
+        let per_axis = match (args.auto_count("points", 1..=most)?, args.has("samples")) {
+            (Some(_), true) => return Err(args.invalid("samples", "replaces the grid; leave out `points`")),
+            (None, true) => return Ok(Self::halton(bounds, args.count("samples", 1..=most)? as usize)),
+            (Some(per_axis), false) => per_axis as usize,
+            (None, false) if bounds.len() > 3 => return Ok(Self::halton(bounds, 4096)),
+            (None, false) => [100, 32, 16][bounds.len() - 1],
+        };
+        let dimensions = bounds.len();
+        let Some(count) = per_axis.checked_pow(dimensions as u32).filter(|&count| count <= limits::ACTIONS) else {
+            let advice = "lower it, or use `samples=N` for low-discrepancy points";
+            let size = format!("{per_axis}^{dimensions} points");
+            return Err(args.invalid("points", format!("makes a grid of {size}, past the limit of {most}; {advice}")));
+        };
+        let coordinates = Array2::from_shape_fn((count, dimensions), |(action, axis)| {
+            let place = action / per_axis.pow((dimensions - 1 - axis) as u32) % per_axis;
+            let ([low, high], last) = (bounds[axis], per_axis - 1);
+            match place {
+                0 => low,
+                _ if place == last => high,
+                _ => (low * (last - place) as f64 + high * place as f64) / last as f64,
+            }
+        });
+        Ok(Self { coordinates: Arc::new(coordinates), bounds, per_axis: Some(per_axis) })
+    }
+
+    fn halton(bounds: Vec<[f64; 2]>, count: usize) -> Self {
+        let primes: Vec<usize> = (2..).filter(|&n| (2..n).all(|factor| n % factor != 0)).take(bounds.len()).collect();
+        let coordinates = Array2::from_shape_fn((count, bounds.len()), |(action, axis)| {
+            let (base, [low, high]) = (primes[axis], bounds[axis]);
+            let (mut rest, mut mirrored, mut scale) = (action + 1, 0, 1);
+            while rest > 0 {
+                (rest, mirrored, scale) = (rest / base, mirrored * base + rest % base, scale * base);
+            }
+            low + (high - low) * mirrored as f64 / scale as f64
+        });
+        Self { coordinates: Arc::new(coordinates), bounds, per_axis: None }
+    }
+}

@@ -1,0 +1,96 @@
+//! Eight draws at a time.
+
+use std::f64::consts::FRAC_PI_2;
+
+use rand::Rng as _;
+
+use super::Rng;
+use crate::simd::*;
+
+/// A policy's randomness: its own stream, and eight more xoshiro256++ streams stepped as a vector.
+pub struct Dice {
+    pub rng: Rng,
+    lanes: [[u64; LANES]; 4],
+}
+
+impl Dice {
+    pub fn new(mut rng: Rng) -> Self {
+        let lanes = std::array::from_fn(|_| std::array::from_fn(|_| rng.next_u64()));
+        Self { rng, lanes }
+    }
+
+    #[inline(always)]
+    fn words<S: Simd>(&mut self, simd: S) -> u64x8<S> {
+        let [a, b, c, d] = &mut self.lanes;
+        let (s0, s1) = (u64x8::from_slice(simd, a), u64x8::from_slice(simd, b));
+        let (s2, s3) = (u64x8::from_slice(simd, c), u64x8::from_slice(simd, d));
+        let (sum, t2, t3) = (s0 + s3, s2 ^ s0, s3 ^ s1);
+        (s0 ^ t3).store_slice(a);
+        (s1 ^ t2).store_slice(b);
+        (t2 ^ (s1 << 17)).store_slice(c);
+        ((t3 << 45) | (t3 >> 19)).store_slice(d);
+        ((sum << 23) | (sum >> 41)) + s0
+    }
+
+    /// Uniform on (0, 1), ends excluded.
+    #[inline(always)]
+    pub fn uniforms<S: Simd>(&mut self, simd: S) -> f64x8<S> {
+        open_unit(self.words(simd))
+    }
+
+    /// Sixteen standard normals, by the Box-Muller transform.
+    #[inline(always)]
+    pub fn normals<S: Simd>(&mut self, simd: S) -> [f64x8<S>; 2] {
+        let radius = (ln(self.uniforms(simd)) * -2.0).sqrt();
+        let words = self.words(simd);
+        // Short series serve within ±π/4. Doubling gives a half circle, and a spare bit picks the half.
+        let angle = (open_unit(words) - 0.5) * FRAC_PI_2;
+        let square = -(angle * angle);
+        let sine = angle * polynomial(square, const { inverse_factorials::<8>(1, 2) });
+        let cosine = polynomial(square, const { inverse_factorials::<8>(0, 2) });
+        let radius = f64x8::from_bits(radius.to_bits() ^ (words << 63));
+        [radius * (cosine - sine) * (cosine + sine), radius * (sine + sine) * cosine]
+    }
+
+    /// Fills whole vectors with standard normals.
+    #[inline(always)]
+    pub fn fill_normal<S: Simd>(&mut self, simd: S, out: &mut [f64]) {
+        for pair in out.chunks_mut(2 * LANES) {
+            for (chunk, draws) in pair.chunks_exact_mut(LANES).zip(self.normals(simd)) {
+                draws.store_slice(chunk);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn open_unit<S: Simd>(words: u64x8<S>) -> f64x8<S> {
+    f64x8::from_bits((words >> 12) | 1f64.to_bits()) - (1.0 - f64::EPSILON / 2.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+    use crate::random::tests::{assert_normal, assert_share, rng};
+
+    #[test]
+    fn a_lane_is_xoshiro256_plus_plus() {
+        let mut dice = Dice::new(rng(0));
+        let seed: Vec<u8> = dice.lanes.iter().flat_map(|word| word[5].to_le_bytes()).collect();
+        let mut scalar = Rng::from_seed(seed.try_into().unwrap());
+        for _ in 0..100 {
+            assert_eq!(vectorized!(simd => dice.words(simd)[5]), scalar.next_u64());
+        }
+    }
+
+    #[test]
+    fn vector_normals_are_normal_and_independent() {
+        let mut draws = vec![0.0; 8_000_000];
+        vectorized!(simd => Dice::new(rng(1)).fill_normal(simd, &mut draws));
+        assert_normal(&draws);
+        let both = draws.chunks(16).filter(|pair| pair[0] > 0.0 && pair[8] > 0.0).count();
+        assert_share(both, draws.len() / 16, 0.25);
+    }
+}

@@ -1,0 +1,273 @@
+//! Pays out rewards, and keeps the accounts of one replicate.
+
+use rand::RngExt;
+
+use super::{Floor, Rewards, abort};
+use crate::limits;
+use crate::problem::{Instance, Law, Stage};
+use crate::random::{Purpose, Rng, Streams, bernoulli_bits, best_scoring, normal};
+
+/// The account of an action that has been played. Each has its own stream, so that its n-th reward
+/// is the same under every policy.
+struct Account {
+    rng: Rng,
+    /// The gap in the ledger's fixed-point units.
+    gap: u128,
+    mean: f64,
+    /// 0/1 rewards drawn ahead, next in the lowest bit.
+    bits: u64,
+    unread: u32,
+    action: u32,
+    pulls: u64,
+    sum: f64,
+    /// Plays noted by [`Ledger::owe`] and not yet paid.
+    owed: u64,
+}
+
+pub struct Ledger<'a> {
+    stage: &'a Stage,
+    instance: &'a Instance,
+    streams: Streams,
+    /// Whether 0/1 rewards are drawn 64 at a time, which needs means that never change.
+    packs_bits: bool,
+    accounts: Vec<Account>,
+    /// Each action's place in `accounts`, plus one.
+    places: Vec<u32>,
+    debtors: Vec<usize>,
+    pub period: usize,
+    /// Regret is a sum of integers, so it cannot depend on how the steps were grouped.
+    regret: u128,
+    units_per_gap: f64,
+    reward: f64,
+    best_plays: u64,
+    least_gap: f64,
+    /// The steps played so far.
+    pub step: u64,
+    /// The action of the latest pull, and what it paid.
+    latest: (usize, f64),
+}
+
+impl<'a> Ledger<'a> {
+    pub(super) fn new(stage: &'a Stage, instance: &'a Instance, streams: Streams) -> Self {
+        let actions = stage.setting.actions();
+        Self {
+            stage,
+            instance,
+            streams,
+            packs_bits: stage.setting.law == Law::Bernoulli && stage.problem.changes().is_empty(),
+            accounts: Vec::with_capacity(actions.min(64)),
+            places: vec![0; actions],
+            debtors: Vec::new(),
+            period: 0,
+            regret: 0,
+            // 93 bits for a gap leave 35 for the number of steps.
+            units_per_gap: libm::scalbn(1.0, (92 - libm::ilogb(instance.largest_gap.max(1e-200))).min(900)),
+            reward: 0.0,
+            best_plays: 0,
+            least_gap: f64::INFINITY,
+            step: 0,
+            latest: (0, 0.0),
+        }
+    }
+
+    /// Regret, reward, simple regret and best-action rate so far.
+    pub fn metrics(&self) -> [f64; 4] {
+        let steps = self.step as f64;
+        let reward = self.stage.setting.orient(self.reward, steps);
+        [self.regret as f64 / self.units_per_gap, reward, self.least_gap, self.best_plays as f64 / steps]
+    }
+
+    /// The action and reward of the latest step, for a watcher that stops at every step.
+    pub fn latest(&self) -> (usize, f64) {
+        (self.latest.0, self.stage.setting.orient(self.latest.1, 1.0))
+    }
+
+    /// Each action that has been played, and how often.
+    pub fn pulls(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.accounts.iter().map(|account| (account.action as usize, account.pulls))
+    }
+
+    /// The action with the best average reward so far; any action, if none has been played.
+    pub(super) fn best_average(&self) -> usize {
+        let rng = &mut self.streams.open(Purpose::Recommendation);
+        let averages =
+            self.accounts.iter().map(|account| (account.action as usize, account.sum / account.pulls as f64));
+        best_scoring(averages, rng).unwrap_or_else(|| rng.random_range(0..self.places.len() as u32) as usize)
+    }
+
+    pub(super) fn enter_next_period(&mut self) {
+        self.period += 1;
+        self.least_gap = f64::INFINITY;
+        (0..self.accounts.len()).for_each(|place| self.appraise(place));
+    }
+
+    pub(super) fn packs_bits(&self) -> bool {
+        self.packs_bits
+    }
+
+    /// Plays `action` once.
+    #[inline(always)]
+    pub(super) fn pull(&mut self, action: usize) -> Rewards {
+        let place = self.place(action);
+        let account = &mut self.accounts[place];
+        let reward = if self.packs_bits { f64::from(account.take_bits(1) as u32) } else { account.draw(self.stage) };
+        account.sum += reward;
+        self.reward += reward;
+        self.book(place, 1, reward);
+        Rewards::one(reward)
+    }
+
+    /// Goes on with a run that has `got` so far, for at most `steps` steps.
+    /// Returns whether its sum is still above the floor.
+    #[inline(always)]
+    pub(super) fn pull_run(&mut self, action: usize, steps: u64, floor: Floor, got: &mut Rewards) -> bool {
+        let place = self.place(action);
+        let (account, before) = (&mut self.accounts[place], *got);
+        let (mut above, mut paid) = (true, 0.0);
+        if self.packs_bits {
+            above = account.read_bits(steps, floor, got);
+            paid = got.sum - before.sum;
+            account.sum += paid;
+            self.reward += paid;
+        } else {
+            let (mut run, mut own, mut total) = (before, account.sum, self.reward);
+            while above && run.count < before.count + steps {
+                paid = account.draw(self.stage);
+                run.push(paid);
+                (own, total) = (own + paid, total + paid);
+                above = floor.is_below(run.count, run.sum);
+            }
+            (*got, account.sum, self.reward) = (run, own, total);
+        }
+        self.book(place, got.count - before.count, paid);
+        above
+    }
+
+    /// Notes plays whose 0/1 rewards nobody waits for. [`settle`](Self::settle) pays them.
+    #[inline(always)]
+    pub(super) fn owe(&mut self, action: usize, steps: u64) {
+        let place = self.place(action);
+        let account = &mut self.accounts[place];
+        if account.owed == 0 {
+            self.debtors.push(place);
+        }
+        account.owed += steps;
+    }
+
+    pub(super) fn settle(&mut self) {
+        while let Some(place) = self.debtors.pop() {
+            let account = &mut self.accounts[place];
+            let (action, owed) = (account.action as usize, std::mem::take(&mut account.owed));
+            self.pull_run(action, owed, Floor::NONE, &mut Rewards::default());
+        }
+    }
+
+    #[inline(always)]
+    fn book(&mut self, place: usize, pulls: u64, paid: f64) {
+        let account = &mut self.accounts[place];
+        account.pulls += pulls;
+        self.step += pulls;
+        self.regret += account.gap * u128::from(pulls);
+        self.best_plays += if account.gap == 0 { pulls } else { 0 };
+        self.latest = (account.action as usize, paid);
+    }
+
+    #[inline(always)]
+    fn place(&mut self, action: usize) -> usize {
+        match self.places.get(action) {
+            Some(&place) if place > 0 => place as usize - 1,
+            _ => self.open(action),
+        }
+    }
+
+    #[inline(never)]
+    fn open(&mut self, action: usize) -> usize {
+        if action >= self.places.len() {
+            abort(format!("chose action {action}, but there are only {}", self.places.len()));
+        }
+        let (rng, place) = (self.streams.open(Purpose::Rewards(action)), self.accounts.len());
+        let action32 = action as u32;
+        self.accounts.push(Account {
+            rng,
+            gap: 0,
+            mean: 0.0,
+            bits: 0,
+            unread: 0,
+            action: action32,
+            pulls: 0,
+            sum: 0.0,
+            owed: 0,
+        });
+        self.places[action] = place as u32 + 1;
+        self.appraise(place);
+        place
+    }
+
+    /// Gives an account this period's mean and gap.
+    fn appraise(&mut self, place: usize) {
+        let account = &mut self.accounts[place];
+        let gap = self.instance.gap(self.period, account.action as usize);
+        account.mean = self.instance.means(self.period)[account.action as usize];
+        account.gap = ((gap * self.units_per_gap) as u128).max(u128::from(gap > 0.0));
+        self.least_gap = self.least_gap.min(gap);
+    }
+}
+
+impl Account {
+    #[inline(always)]
+    fn draw(&mut self, stage: &Stage) -> f64 {
+        match stage.setting.law {
+            Law::Gaussian(noise) => self.mean + noise * normal(&mut self.rng),
+            Law::Bernoulli => f64::from(self.rng.random::<f64>() < self.mean),
+            Law::Custom => self.draw_custom(stage),
+        }
+    }
+
+    fn draw_custom(&mut self, stage: &Stage) -> f64 {
+        let reward = stage.problem.reward(self.action as usize, stage.setting.orient(self.mean, 1.0), &mut self.rng);
+        if !(-limits::MAGNITUDE..=limits::MAGNITUDE).contains(&reward) {
+            abort(format!("the problem paid {reward:?} for action {}", self.action));
+        }
+        stage.setting.orient(reward, 1.0)
+    }
+
+    #[inline(always)]
+    fn refill(&mut self) {
+        if self.unread == 0 {
+            (self.bits, self.unread) = (bernoulli_bits(self.mean, &mut self.rng), 64);
+        }
+    }
+
+    /// The next `count` rewards: from 1 to as many as are unread.
+    #[inline(always)]
+    fn take_bits(&mut self, count: u32) -> u64 {
+        self.refill();
+        let taken = self.bits & (u64::MAX >> (64 - count));
+        self.bits = self.bits >> (count - 1) >> 1;
+        self.unread -= count;
+        taken
+    }
+
+    #[inline(always)]
+    fn read_bits(&mut self, steps: u64, floor: Floor, got: &mut Rewards) -> bool {
+        let (end, mut count, mut wins, mut above) = (got.count + steps, got.count, got.sum as i64, true);
+        while above && count < end {
+            self.refill();
+            let (first, last) = (count, end.min(count + u64::from(self.unread)));
+            if floor.is_below(count + 1, wins as f64) && floor.is_below(last, wins as f64) {
+                // Not even a word of failures would reach the floor.
+                wins += i64::from(self.take_bits((last - first) as u32).count_ones());
+                count = last;
+                continue;
+            }
+            let mut bits = self.bits;
+            while above && count < last {
+                (count, wins, bits) = (count + 1, wins + (bits & 1) as i64, bits >> 1);
+                above = floor.is_below(count, wins as f64);
+            }
+            (self.bits, self.unread) = (bits, self.unread - (count - first) as u32);
+        }
+        *got = Rewards::binary(count, wins as f64);
+        above
+    }
+}

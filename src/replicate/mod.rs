@@ -1,0 +1,119 @@
+//! One replicate: what a policy is, and the loop that plays it against a problem.
+
+mod ledger;
+mod play;
+mod post;
+mod rewards;
+
+pub(crate) use ledger::Ledger;
+pub(crate) use play::{Game, Pulse, Watcher};
+pub(crate) use post::Feedback;
+pub use rewards::Rewards;
+
+use crate::gp::Prediction;
+use crate::random::{Purpose, Rng};
+
+/// A rule for choosing actions. A new value is made for each replicate.
+///
+/// A policy always maximises. It must draw all its randomness from the [`Rng`] that it was made with.
+pub trait Policy {
+    /// Set this to `false` if choices never depend on rewards, and the engine can count plays in bulk.
+    const LEARNS: bool = true;
+
+    /// The next action. `step` counts from 1. No rewards arrive in the next `at_most` steps other
+    /// than the run's own, and a longer run is cut to that length.
+    fn choose(&mut self, step: u64, at_most: u64) -> Run;
+
+    /// Takes in rewards of one action. They come in the order of play, but under `--batch` or
+    /// `--delay` only after further choices. A run of one step gives one reward.
+    fn observe(&mut self, action: usize, rewards: Rewards);
+
+    /// The action to name as best at the end. `None` names the one with the best average reward.
+    fn recommend(&mut self) -> Option<usize> {
+        None
+    }
+
+    /// The posterior over all actions, for `trace` to show, if the policy has one.
+    fn posterior(&self) -> Option<Prediction> {
+        None
+    }
+}
+
+/// A commitment to one action for some steps.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    action: usize,
+    steps: u64,
+    floor: Floor,
+}
+
+impl Run {
+    /// Plays `action` for one step.
+    #[inline]
+    pub fn once(action: usize) -> Self {
+        Self::of(action, 1)
+    }
+
+    /// Plays `action` for `steps` steps, whatever its rewards.
+    #[inline]
+    pub fn of(action: usize, steps: u64) -> Self {
+        Self { action, steps, floor: Floor::NONE }
+    }
+
+    /// Ends the run early, after the first step k at which the sum of its rewards is at most
+    /// `slope`·k − `slack`. Rewards that the policy would not yet have seen never end a run.
+    #[inline]
+    pub fn while_above(self, slope: f64, slack: f64) -> Self {
+        Self { floor: Floor { slope, slack }, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Floor {
+    slope: f64,
+    slack: f64,
+}
+
+impl Floor {
+    const NONE: Self = Self { slope: 0.0, slack: f64::INFINITY };
+
+    #[inline(always)]
+    fn is_below(self, count: u64, sum: f64) -> bool {
+        sum > self.slope * count as i64 as f64 - self.slack
+    }
+}
+
+type Play = dyn Fn(&Game, &mut dyn Watcher) -> Option<usize> + Send + Sync;
+
+/// A policy that is set up for one problem: it makes the state of each replicate.
+pub struct Player {
+    /// The step loop, compiled for the policy's own type: one dynamic call for a whole replicate.
+    play: Box<Play>,
+    pub(crate) learns: bool,
+    pub(crate) bytes: f64,
+}
+
+impl Player {
+    /// `start` is called once for each replicate, with that replicate's random stream.
+    pub fn new<P: Policy>(start: impl Fn(Rng) -> P + Send + Sync + 'static) -> Self {
+        let play =
+            move |game: &Game, watcher: &mut dyn Watcher| game.play(start(game.streams.open(Purpose::Policy)), watcher);
+        Self { play: Box::new(play), learns: P::LEARNS, bytes: 0.0 }
+    }
+
+    /// Declares the memory that one replicate needs, beyond a few words for each action.
+    pub(crate) fn needing(self, bytes: f64) -> Self {
+        Self { bytes, ..self }
+    }
+
+    /// Plays one replicate. Returns the recommended action, or `None` if told to stop first.
+    pub(crate) fn play(&self, game: &Game, watcher: &mut dyn Watcher) -> Option<usize> {
+        (self.play)(game, watcher)
+    }
+}
+
+/// Gives up on the replicate. The engine reports it like a panic, but nothing is printed on the way.
+#[cold]
+pub(crate) fn abort(message: String) -> ! {
+    std::panic::resume_unwind(Box::new(message))
+}

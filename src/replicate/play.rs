@@ -1,0 +1,164 @@
+//! The step loop.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::post::Post;
+use super::{Feedback, Floor, Ledger, Policy, Rewards, Run};
+use crate::gp::Prediction;
+use crate::problem::{Instance, Stage};
+use crate::random::Streams;
+
+/// A long run pauses this often, so that progress shows and a request to stop is heard.
+const LONGEST_STRETCH: u64 = 1 << 20;
+
+/// Reads a replicate at the steps that it asks for. The policy never notices.
+pub trait Watcher {
+    /// Returns the next step to stop after. Called first at step 0, where there is nothing to read.
+    fn read(&mut self, ledger: &Ledger, posterior: &dyn Fn() -> Option<Prediction>) -> u64;
+}
+
+/// How a running replicate is seen from another thread. Aligned so that two never share a cache line.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Pulse {
+    pub step: AtomicU64,
+    pub stop: AtomicBool,
+}
+
+/// Everything about a replicate but its policy.
+pub struct Game<'a> {
+    pub stage: &'a Stage,
+    pub instance: &'a Instance,
+    pub streams: Streams,
+    pub horizon: u64,
+    pub feedback: Feedback,
+    pub pulse: &'a Pulse,
+}
+
+impl Game<'_> {
+    pub(super) fn play<P: Policy>(&self, mut policy: P, watcher: &mut dyn Watcher) -> Option<usize> {
+        let ledger = Ledger::new(self.stage, self.instance, self.streams);
+        let last_heard = self.feedback.last_heard(self.horizon);
+        let mut table = Table { game: self, ledger, watcher, watched: 0, pause: 0, last_heard, best_average: 0 };
+        table.pause(&|| None);
+        if !P::LEARNS && table.ledger.packs_bits() {
+            table.play_blind(&mut policy)?;
+        } else if !P::LEARNS || self.feedback == Feedback::IMMEDIATE {
+            table.play_immediate(&mut policy)?;
+        } else {
+            table.play_delayed(&mut policy)?;
+        }
+        let recommended = policy.recommend().unwrap_or(table.best_average);
+        if recommended >= self.stage.setting.actions() {
+            super::abort(format!("recommended action {recommended}, which does not exist"));
+        }
+        Some(recommended)
+    }
+}
+
+/// A game in progress. Its loops return `None` when told to stop.
+struct Table<'a> {
+    game: &'a Game<'a>,
+    ledger: Ledger<'a>,
+    watcher: &'a mut dyn Watcher,
+    /// The step that the watcher waits for.
+    watched: u64,
+    /// The next step after which something other than play happens.
+    pause: u64,
+    /// The last step whose reward arrives in time, and the best action by the rewards up to it.
+    last_heard: u64,
+    best_average: usize,
+}
+
+impl Table<'_> {
+    fn play_immediate(&mut self, policy: &mut impl Policy) -> Option<()> {
+        while self.ledger.step < self.game.horizon {
+            let left = self.game.horizon - self.ledger.step;
+            let run = policy.choose(self.ledger.step + 1, left);
+            let rewards = self.play_run(policy, run, left)?;
+            policy.observe(run.action, rewards);
+        }
+        Some(())
+    }
+
+    fn play_delayed(&mut self, policy: &mut impl Policy) -> Option<()> {
+        let mut post = Post::new(self.game.feedback, self.game.horizon);
+        while self.ledger.step < self.game.horizon {
+            let quiet = post.next_arrival.min(self.game.horizon) - self.ledger.step;
+            let run = policy.choose(self.ledger.step + 1, quiet);
+            let end = self.ledger.step + run.steps.clamp(1, quiet);
+            while self.ledger.step < end {
+                let together = end.min(post.last_together()) - self.ledger.step;
+                let rewards = self.play_run(policy, Run { floor: Floor::NONE, ..run }, together)?;
+                post.send(self.ledger.step, run.action, rewards);
+            }
+            post.deliver(end, |action, rewards| policy.observe(action, rewards));
+        }
+        Some(())
+    }
+
+    /// For a policy that ignores its 0/1 rewards: counts the plays, and pays them out in bulk.
+    fn play_blind(&mut self, policy: &mut impl Policy) -> Option<()> {
+        let mut held = Run::of(0, 0);
+        while self.ledger.step < self.game.horizon {
+            let (mut step, pause) = (self.ledger.step, self.pause);
+            while step < pause {
+                if held.steps == 0 {
+                    held = policy.choose(step + 1, self.game.horizon - step);
+                }
+                let steps = held.steps.clamp(1, pause - step);
+                self.ledger.owe(held.action, steps);
+                held.steps = held.steps.saturating_sub(steps);
+                step += steps;
+            }
+            self.ledger.settle();
+            self.after_pulls(policy)?;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn play_run(&mut self, policy: &impl Policy, run: Run, at_most: u64) -> Option<Rewards> {
+        if run.steps <= 1 {
+            let reward = self.ledger.pull(run.action);
+            self.after_pulls(policy)?;
+            return Some(reward);
+        }
+        let (steps, mut rewards) = (run.steps.min(at_most), Rewards::default());
+        loop {
+            let stretch = (steps - rewards.count).min(self.pause - self.ledger.step);
+            let above = self.ledger.pull_run(run.action, stretch, run.floor, &mut rewards);
+            self.after_pulls(policy)?;
+            if !above || rewards.count == steps {
+                return Some(rewards);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn after_pulls(&mut self, policy: &impl Policy) -> Option<()> {
+        if self.ledger.step == self.pause {
+            self.pause(&|| policy.posterior());
+        }
+        self.game.pulse.step.store(self.ledger.step, Relaxed);
+        (!self.game.pulse.stop.load(Relaxed)).then_some(())
+    }
+
+    #[inline(never)]
+    fn pause(&mut self, posterior: &dyn Fn() -> Option<Prediction>) {
+        let step = self.ledger.step;
+        if step == self.watched {
+            self.watched = self.watcher.read(&self.ledger, posterior);
+        }
+        if step == self.last_heard {
+            self.best_average = self.ledger.best_average();
+        }
+        let changes = self.game.stage.problem.changes();
+        if changes.get(self.ledger.period) == Some(&step) && step < self.game.horizon {
+            self.ledger.enter_next_period();
+        }
+        let next_change = changes.get(self.ledger.period).copied().unwrap_or(0);
+        let events = [self.watched, self.last_heard, next_change, self.game.horizon];
+        self.pause = events.into_iter().filter(|&event| event > step).fold(step + LONGEST_STRETCH, u64::min);
+    }
+}

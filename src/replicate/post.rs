@@ -1,0 +1,79 @@
+//! Rewards on their way to the policy.
+
+use std::collections::VecDeque;
+
+use super::Rewards;
+
+/// After every `batch`-th step, the policy gets all rewards that are at least `delay` steps old.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Feedback {
+    pub batch: u64,
+    pub delay: u64,
+}
+
+impl Feedback {
+    pub const IMMEDIATE: Self = Self { batch: 1, delay: 0 };
+
+    /// The last step whose reward has arrived once `step` steps are played.
+    pub fn last_heard(self, step: u64) -> u64 {
+        (step / self.batch * self.batch).saturating_sub(self.delay)
+    }
+
+    /// The most memory that rewards in transit can take.
+    pub fn bytes(self, horizon: u64) -> f64 {
+        let waiting = (self.batch + self.delay).min(self.last_heard(horizon));
+        (2 * waiting) as f64 * size_of::<Parcel>() as f64
+    }
+}
+
+struct Parcel {
+    due: u64,
+    action: usize,
+    rewards: Rewards,
+}
+
+pub struct Post {
+    feedback: Feedback,
+    horizon: u64,
+    parcels: VecDeque<Parcel>,
+    /// The step after which rewards next arrive.
+    pub next_arrival: u64,
+    /// When the reward of the coming step is due.
+    due: u64,
+}
+
+impl Post {
+    pub fn new(feedback: Feedback, horizon: u64) -> Self {
+        let due = (feedback.delay + 1).next_multiple_of(feedback.batch);
+        Self { feedback, horizon, parcels: VecDeque::new(), next_arrival: due, due }
+    }
+
+    /// The last step whose reward travels with that of the coming step.
+    #[inline]
+    pub fn last_together(&self) -> u64 {
+        self.due - self.feedback.delay
+    }
+
+    /// Sends the rewards of some steps that end with `step`.
+    #[inline]
+    pub fn send(&mut self, step: u64, action: usize, rewards: Rewards) {
+        if self.due <= self.horizon {
+            self.parcels.push_back(Parcel { due: self.due, action, rewards });
+        }
+        if step == self.last_together() {
+            self.due += self.feedback.batch;
+        }
+    }
+
+    /// Hands over whatever arrives after `step`.
+    #[inline]
+    pub fn deliver(&mut self, step: u64, mut receive: impl FnMut(usize, Rewards)) {
+        if step == self.next_arrival {
+            while let Some(&Parcel { action, rewards, .. }) = self.parcels.front().filter(|parcel| parcel.due <= step) {
+                self.parcels.pop_front();
+                receive(action, rewards);
+            }
+            self.next_arrival += self.feedback.batch;
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Pictures of a study, drawn from its CSV files.
+
+mod canvas;
+mod steps;
+
+use std::path::{Path, PathBuf};
+
+use canvas::{Curve, Figure, Panel, Stroke};
+pub use steps::{Frame, draw_frames};
+
+use super::sheet::{Series, Sheet};
+use crate::engine::Metric;
+use crate::error::{Error, Result, unknown};
+
+/// The names of the pictures, without their extension.
+pub const NAMES: [&str; 6] = ["regret", "reward", "simple_regret", "best_action_rate", "distribution", "sweep"];
+const AXIS_LABELS: [&str; 4] =
+    ["cumulative regret", "cumulative reward", "simple regret", "share of steps on a best action"];
+/// Columns of a curve file: the step, the mean, then the ends of each kind of band.
+const COLUMNS: [&str; 6] = ["step", "mean", "ci_low", "ci_high", "q05", "q95"];
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Band {
+    #[default]
+    Interval,
+    Quantiles,
+    None,
+}
+
+#[derive(Default)]
+pub struct Style {
+    pub png: bool,
+    pub log_x: bool,
+    pub log_y: bool,
+    pub band: Band,
+    /// The sweep along the sweep picture's axis; by default the first.
+    pub against: Option<String>,
+    /// Keeps only rows in which each named column has one of the values given for it.
+    pub only: Vec<(String, String)>,
+}
+
+/// Draws every picture, and returns the files written.
+pub fn draw_all(folder: &Path, style: &Style) -> Result<Vec<PathBuf>> {
+    let (mut figures, caption) = (Vec::new(), caption(folder, style.band));
+    let figure = |x_label: &str, y_label: &str, panels| Figure {
+        x_label: x_label.into(),
+        y_label: y_label.into(),
+        caption: caption.clone(),
+        log_x: style.log_x,
+        log_y: style.log_y,
+        ticks: Vec::new(),
+        panels,
+    };
+    for (metric, y_label) in Metric::CURVES.into_iter().zip(AXIS_LABELS) {
+        let sheet = style.read(folder, metric.name(), &COLUMNS)?;
+        let mut panels = panels(&sheet, &["policy"], |series| style.curve(series, Stroke::Line));
+        if metric == Metric::Regret {
+            add_lai_robbins(folder, &mut panels)?;
+            if let Some((sweep, ticks, panels)) = against_sweep(&sheet, style)? {
+                figures.push((
+                    "sweep",
+                    Figure { log_x: style.log_x && ticks.is_empty(), ticks, ..figure(&sweep, "final regret", panels) },
+                ));
+            }
+        }
+        figures.push((metric.name(), figure("step", y_label, panels)));
+    }
+    let finals = style.read(folder, "replicates", &["replicate", "regret"])?;
+    let distribution =
+        figure("final regret", "share of replicates at or below", panels(&finals, &["policy"], cumulative_share));
+    figures.push(("distribution", Figure { caption: String::new(), log_y: false, ..distribution }));
+
+    let draw = |(name, figure): (&str, Figure)| {
+        let path = folder.join(name).with_extension(if style.png { "png" } else { "svg" });
+        figure.save(&path).map(|()| path)
+    };
+    figures.into_iter().map(draw).collect()
+}
+
+impl Style {
+    fn read(&self, folder: &Path, name: &str, columns: &[&str]) -> Result<Sheet> {
+        let mut sheet = Sheet::read(folder, name, columns)?;
+        for (key, value) in &self.only {
+            let refuse = |message| Error::Input(format!("--only: {message}"));
+            let place = sheet
+                .key_place(key)
+                .ok_or_else(|| refuse(unknown("column", key, sheet.key_names.iter().map(String::as_str))))?;
+            let mut values: Vec<&str> = sheet.series.iter().map(|series| series.keys[place].as_str()).collect();
+            if !values.contains(&value.as_str()) {
+                values.sort_unstable();
+                values.dedup();
+                return Err(refuse(unknown(key, value, values)));
+            }
+            sheet.series.retain(|series| self.only.contains(&(key.clone(), series.keys[place].clone())));
+        }
+        match sheet.key_place("policy") {
+            Some(1) if !sheet.series.is_empty() => Ok(sheet),
+            _ => Err(Error::Input(format!("{}: {name}.csv has no policy to draw", folder.display()))),
+        }
+    }
+
+    fn curve(&self, series: &Series, stroke: Stroke) -> Curve {
+        let band = [Band::Interval, Band::Quantiles].iter().position(|&band| band == self.band);
+        let band = band.map(|band| [0, 1].map(|end| series.columns[2 + 2 * band + end].clone()));
+        Curve {
+            label: series.keys[1].clone(),
+            x: series.columns[0].clone(),
+            y: series.columns[1].clone(),
+            band,
+            stroke,
+        }
+    }
+}
+
+fn caption(folder: &Path, band: Band) -> String {
+    let study = std::fs::read_to_string(super::Folder::study_file(folder))
+        .ok()
+        .and_then(|text| text.parse::<toml::Table>().ok());
+    let confidence = study.and_then(|study| study.get("confidence")?.as_float());
+    let level = confidence.map(|confidence| format!("{}% ", (confidence * 1e8).round() / 1e6)).unwrap_or_default();
+    match band {
+        Band::Interval => format!("mean, with its {level}confidence interval"),
+        Band::Quantiles => "mean, with the 5% to 95% range of replicates".into(),
+        Band::None => "mean over replicates".into(),
+    }
+}
+
+/// A panel for each combination of the keys that are not `left_out`.
+fn panels(sheet: &Sheet, left_out: &[&str], curve: impl Fn(&Series) -> Curve) -> Vec<Panel> {
+    let mut panels = Vec::<Panel>::new();
+    for series in &sheet.series {
+        let title = sheet.title(series, left_out);
+        match panels.iter_mut().rfind(|panel| panel.title == title) {
+            Some(panel) => panel.curves.push(curve(series)),
+            None => panels.push(Panel { title, curves: vec![curve(series)] }),
+        }
+    }
+    panels
+}
+
+fn add_lai_robbins(folder: &Path, panels: &mut [Panel]) -> Result<()> {
+    if folder.join("lai_robbins.csv").exists() {
+        let sheet = Sheet::read(folder, "lai_robbins", &["step", "regret"])?;
+        for series in &sheet.series {
+            let (title, label) = (sheet.title(series, &[]), "Lai-Robbins (asymptotic rate)".into());
+            let curve = Curve {
+                label,
+                x: series.columns[0].clone(),
+                y: series.columns[1].clone(),
+                band: None,
+                stroke: Stroke::Reference,
+            };
+            panels
+                .iter_mut()
+                .find(|panel| panel.title == title)
+                .map(|panel| panel.curves.push(curve))
+                .unwrap_or_default();
+        }
+    }
+    Ok(())
+}
+
+/// The sweep's name, its values if they are not numbers, and the panels of final regret against it.
+type Swept = (String, Vec<String>, Vec<Panel>);
+
+fn against_sweep(sheet: &Sheet, style: &Style) -> Result<Option<Swept>> {
+    let sweeps = &sheet.key_names[2..];
+    let Some(sweep) = style.against.as_ref().or(sweeps.first()) else { return Ok(None) };
+    let Some(place) = sheet.key_place(sweep).filter(|&place| place >= 2) else {
+        return Err(Error::Input(format!("--against: {}", unknown("sweep", sweep, sweeps.iter().map(String::as_str)))));
+    };
+    let number = |series: &Series| series.keys[place].parse().ok().filter(|value: &f64| value.is_finite());
+    let (is_numeric, mut ticks) = (sheet.series.iter().all(|series| number(series).is_some()), Vec::<String>::new());
+    let mut points = Vec::new();
+    for series in &sheet.series {
+        let x = number(series).filter(|_| is_numeric).unwrap_or_else(|| {
+            if !ticks.contains(&series.keys[place]) {
+                ticks.push(series.keys[place].clone());
+            }
+            ticks.iter().position(|tick| *tick == series.keys[place]).unwrap_or(0) as f64 + 1.0
+        });
+        points.push((x, series));
+    }
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+    // The last rows of the curves that differ only in this sweep make one new curve.
+    let mut lines = Sheet { key_names: sheet.key_names.clone(), series: Vec::new() };
+    for (x, series) in points {
+        let mut keys = series.keys.clone();
+        keys[place].clear();
+        let line = lines.series.iter().position(|line| line.keys == keys).unwrap_or_else(|| {
+            lines.series.push(Series { keys, columns: vec![Vec::new(); COLUMNS.len()] });
+            lines.series.len() - 1
+        });
+        let row = [x].into_iter().chain(series.columns[1..].iter().filter_map(|column| column.last().copied()));
+        lines.series[line].columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+    }
+    Ok(Some((sweep.clone(), ticks, panels(&lines, &["policy", sweep], |series| style.curve(series, Stroke::Marked)))))
+}
+
+/// The empirical distribution function, as a staircase of at most about 400 steps.
+fn cumulative_share(series: &Series) -> Curve {
+    let mut values = series.columns[1].clone();
+    values.sort_unstable_by(f64::total_cmp);
+    let (count, mut x, mut y, mut below) = (values.len(), Vec::new(), Vec::new(), 0.0);
+    for (rank, &value) in values.iter().enumerate() {
+        // The worst replicates each keep their own step.
+        if rank % count.div_ceil(300) == 0 || rank + 100 >= count {
+            let share = (rank + 1) as f64 / count as f64;
+            x.extend([value; 2]);
+            y.extend([std::mem::replace(&mut below, share), share]);
+        }
+    }
+    Curve { label: series.keys[1].clone(), x, y, band: None, stroke: Stroke::Line }
+}

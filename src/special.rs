@@ -1,0 +1,121 @@
+//! Special functions, on `libm` so that every platform gives the same bits.
+//!
+//! The incomplete beta function is here because the published crates lose their accuracy at the
+//! shapes that 10⁶ pulls or replicates bring.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use libm::{erfc, exp, lgamma, log, log1p};
+
+/// ln √(2π).
+pub const LN_SQRT_TAU: f64 = 0.918_938_533_204_672_8;
+
+/// P(Z > z) for a standard normal Z.
+pub fn normal_tail(z: f64) -> f64 {
+    0.5 * erfc(z * FRAC_1_SQRT_2)
+}
+
+pub fn normal_density(z: f64) -> f64 {
+    exp(-0.5 * z * z - LN_SQRT_TAU)
+}
+
+/// The z ≥ 0 with P(Z > z) = `tail`.
+pub fn normal_quantile_above(tail: f64) -> f64 {
+    solve(0.0, 40.0, (-2.0 * log(2.0 * tail)).sqrt() * 0.8, |z| {
+        let beyond = normal_tail(z);
+        (log(tail / beyond), normal_density(z) / beyond)
+    })
+}
+
+/// The root in `[low, high]` of a rising function that returns its value and slope.
+/// Newton's method, with bisection whenever it would leave the bracket.
+pub fn solve(mut low: f64, mut high: f64, start: f64, function: impl Fn(f64) -> (f64, f64)) -> f64 {
+    let mut x = if start > low && start < high { start } else { 0.5 * (low + high) };
+    for _ in 0..200 {
+        let (value, slope) = function(x);
+        *if value < 0.0 { &mut low } else { &mut high } = x;
+        let next = x - value / slope;
+        if (next - x).abs() <= 1e-13 * x.abs() && slope.is_finite() {
+            return next.clamp(low, high);
+        }
+        x = if next > low && next < high { next } else { 0.5 * (low + high) };
+        if x == low || x == high {
+            break;
+        }
+    }
+    x
+}
+
+/// ln B(a, b).
+pub fn ln_beta(a: f64, b: f64) -> f64 {
+    if a.min(b) < 10.0 {
+        return lgamma(a) + lgamma(b) - lgamma(a + b);
+    }
+    // Stirling's series, arranged so that its large terms cancel before they are rounded.
+    let remainder = |x: f64| {
+        let y = 1.0 / (x * x);
+        (1.0 / 12.0 - y * (1.0 / 360.0 - y * (1.0 / 1260.0 - y * (1.0 / 1680.0 - y / 1188.0)))) / x
+    };
+    let leading = LN_SQRT_TAU + 0.5 * log(1.0 / a + 1.0 / b) - a * log1p(b / a) - b * log1p(a / b);
+    leading + remainder(a) + remainder(b) - remainder(a + b)
+}
+
+/// P(X ≤ x) for X ~ Beta(a, b), and the density at x.
+pub fn beta_distribution(a: f64, b: f64, x: f64) -> (f64, f64) {
+    let front = exp(a * log(x) + b * log1p(-x) - ln_beta(a, b));
+    let below = if x < (a + 1.0) / (a + b + 2.0) {
+        front / (a * beta_fraction(a, b, x))
+    } else {
+        1.0 - front / (b * beta_fraction(b, a, 1.0 - x))
+    };
+    (below, front / (x * (1.0 - x)))
+}
+
+/// The continued fraction of DLMF 8.17.22, by Lentz's method.
+fn beta_fraction(a: f64, b: f64, x: f64) -> f64 {
+    let (mut value, mut upper, mut lower) = (1.0, 1.0, 0.0);
+    let away_from_zero = |v: f64| if v == 0.0 { 1e-300 } else { v };
+    for m in (0..1_000_000).map(f64::from) {
+        let odd = -(a + m) * (a + b + m) * x / ((a + 2.0 * m) * (a + 2.0 * m + 1.0));
+        let even = (m + 1.0) * (b - m - 1.0) * x / ((a + 2.0 * m + 1.0) * (a + 2.0 * m + 2.0));
+        let before = value;
+        for term in [odd, even] {
+            upper = away_from_zero(1.0 + term / upper);
+            lower = 1.0 / away_from_zero(1.0 + term * lower);
+            value *= upper * lower;
+        }
+        if (value / before - 1.0).abs() < 1e-15 {
+            break;
+        }
+    }
+    value
+}
+
+/// The Kullback-Leibler divergence of Bernoulli(p) from Bernoulli(q).
+pub fn bernoulli_divergence(p: f64, q: f64) -> f64 {
+    let term = |p: f64, q: f64| if p > 0.0 { p * log(p / q) } else { 0.0 };
+    term(p, q) + term(1.0 - p, 1.0 - q)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn incomplete_beta_meets_closed_forms_at_large_shapes() {
+        for shape in [0.5, 3.0, 1e3, 1e6, 1e8] {
+            assert!((beta_distribution(shape, shape, 0.5).0 - 0.5).abs() < 1e-7, "{shape}");
+            let x = libm::pow(0.3, 1.0 / shape);
+            assert!((beta_distribution(shape, 1.0, x).0 - 0.3).abs() < 1e-6, "{shape}");
+        }
+        // P(at least 3 heads in 5 tosses at 0.3)
+        assert!((beta_distribution(3.0, 3.0, 0.3).0 - 0.163_08).abs() < 1e-14);
+    }
+
+    #[test]
+    fn normal_quantile_inverts_the_tail() {
+        assert!((normal_quantile_above(0.025) - 1.959_963_984_540_054).abs() < 1e-13);
+        assert!(normal_quantile_above(0.5).abs() < 1e-15);
+        assert!((normal_tail(normal_quantile_above(1e-10)) / 1e-10 - 1.0).abs() < 1e-11);
+    }
+}

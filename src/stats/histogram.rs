@@ -1,0 +1,128 @@
+//! Quantiles within 0.2%, in memory that does not grow with the number of values.
+
+use serde::{Deserialize, Serialize};
+
+/// Values are rounded to eight bits of mantissa, which moves them by at most 2⁻⁹ of their size
+/// and leaves small whole numbers as they are.
+const DROPPED_BITS: u32 = 44;
+/// Buckets are added this many at a time.
+const GRAIN: usize = 64;
+
+/// Counts of rounded values. Merging only adds integers, so the order never matters.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Histogram {
+    /// The positive values, then the negative ones by magnitude.
+    sides: [Buckets; 2],
+    zeros: u32,
+    least: f64,
+    greatest: f64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Buckets {
+    first: usize,
+    counts: Vec<u32>,
+}
+
+impl Default for Histogram {
+    fn default() -> Self {
+        Self { sides: Default::default(), zeros: 0, least: f64::INFINITY, greatest: f64::NEG_INFINITY }
+    }
+}
+
+impl Histogram {
+    #[inline]
+    pub fn add(&mut self, value: f64) {
+        self.least = if value < self.least { value } else { self.least };
+        self.greatest = if value > self.greatest { value } else { self.greatest };
+        let key = ((value.abs().to_bits() + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS) as usize;
+        let side = &mut self.sides[usize::from(value < 0.0)];
+        match side.counts.get_mut(key.wrapping_sub(side.first)) {
+            Some(count) => *count += 1,
+            None if value == 0.0 => self.zeros += 1,
+            None => side.covering(key, 1)[0] += 1,
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        (self.least, self.greatest) = (self.least.min(other.least), self.greatest.max(other.greatest));
+        self.zeros += other.zeros;
+        for (own, other) in self.sides.iter_mut().zip(&other.sides).filter(|(_, other)| !other.counts.is_empty()) {
+            own.covering(other.first, other.counts.len())
+                .iter_mut()
+                .zip(&other.counts)
+                .for_each(|(own, count)| *own += count);
+        }
+    }
+
+    /// A function from a rank, counted from 0, to the value there.
+    pub fn ranks(&self) -> impl Fn(u64) -> f64 {
+        let [positive, negative] = self.sides.each_ref().map(|side| (side, side.running_totals()));
+        let negatives = u64::from(negative.1.last().copied().unwrap_or(0));
+        move |rank| {
+            let value = match (rank.checked_sub(negatives), u64::from(self.zeros)) {
+                (None, _) => -negative.0.nth(&negative.1, negatives - 1 - rank),
+                (Some(rank), zeros) if rank < zeros => 0.0,
+                (Some(rank), zeros) => positive.0.nth(&positive.1, rank - zeros),
+            };
+            value.max(self.least).min(self.greatest)
+        }
+    }
+}
+
+impl Buckets {
+    /// The counts of `length` buckets from `key` on, made if need be.
+    #[cold]
+    fn covering(&mut self, key: usize, length: usize) -> &mut [u32] {
+        let (low, high) = (key / GRAIN * GRAIN, (key + length).next_multiple_of(GRAIN));
+        if self.counts.is_empty() {
+            self.first = low;
+        }
+        if low < self.first {
+            self.counts.splice(..0, std::iter::repeat_n(0, self.first - low));
+            self.first = low;
+        }
+        self.counts.resize(self.counts.len().max(high - self.first), 0);
+        &mut self.counts[key - self.first..][..length]
+    }
+
+    /// The count up to the end of each grain.
+    fn running_totals(&self) -> Vec<u32> {
+        let add = |total: &mut u32, grain: &[u32]| {
+            *total += grain.iter().sum::<u32>();
+            Some(*total)
+        };
+        self.counts.chunks(GRAIN).scan(0, add).collect()
+    }
+
+    fn nth(&self, running_totals: &[u32], rank: u64) -> f64 {
+        let grain = running_totals.partition_point(|&total| u64::from(total) <= rank);
+        let mut seen = grain.checked_sub(1).map_or(0, |earlier| running_totals[earlier]);
+        let within = self.counts[grain * GRAIN..].iter().take_while(|&count| {
+            seen += count;
+            u64::from(seen) <= rank
+        });
+        f64::from_bits(((self.first + grain * GRAIN + within.count()) as u64) << DROPPED_BITS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rank_is_within_a_fifth_of_a_percent() {
+        let mut rng = crate::random::tests::rng(0);
+        let mut values: Vec<f64> =
+            (0..5000).map(|_| crate::random::normal(&mut rng).powi(7)).chain([0.0; 99]).collect();
+        let mut halves = [Histogram::default(), Histogram::default()];
+        values.iter().enumerate().for_each(|(index, &value)| halves[index % 2].add(value));
+        let [mut whole, other] = halves;
+        whole.merge(&other);
+        values.sort_by(f64::total_cmp);
+        let nth = whole.ranks();
+        for (rank, value) in (0..).zip(values) {
+            assert!((nth(rank) - value).abs() <= 0.002 * value.abs(), "rank {rank}");
+        }
+    }
+}

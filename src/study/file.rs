@@ -1,0 +1,144 @@
+//! Study files: reading a user's, and writing the record that goes with results.
+
+use std::path::Path;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Plan, Source, Study};
+use crate::error::{Error, Result};
+use crate::files::{line_at, read_text};
+use crate::syntax::Value;
+
+pub const KEYS: [&str; 13] = [
+    "problems",
+    "policies",
+    "horizon",
+    "replicates",
+    "seed",
+    "checkpoints",
+    "confidence",
+    "sweep",
+    "batch",
+    "delay",
+    "precision",
+    "lai_robbins",
+    "version",
+];
+
+impl Study {
+    /// Reads a study file. Paths in it are relative to the file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_toml(&read_text(path.as_ref())?, path.as_ref())
+    }
+
+    fn from_toml(text: &str, path: &Path) -> Result<Self> {
+        let table = DeTable::parse(text)
+            .map_err(|error| Error::Input(format!("{}: {}", path.display(), error.to_string().trim_end())))?;
+        let origin = |offset: usize| format!("{}, line {}", path.display(), line_at(text.as_bytes(), offset));
+        let (mut study, mut seen) = (Self::default(), Vec::new());
+        for (key, value) in in_written_order(table.get_ref()) {
+            let refuse = |offset: usize| move |message: String| Error::Input(format!("{}: {message}", origin(offset)));
+            let (name, here) = (key.get_ref().to_lowercase().replace('-', "_"), refuse(key.span().start));
+            if seen.contains(&name) {
+                return Err(here(format!("`{name}` is given twice")));
+            }
+            match (name.as_str(), value.get_ref()) {
+                ("version", _) => {}
+                ("problems" | "policies", specs) => {
+                    let specs = specs.as_array().map_or(std::slice::from_ref(value), |array| array);
+                    if specs.len() > crate::limits::CELLS {
+                        return Err(here(format!("more than the limit of {} {name}", crate::limits::CELLS)));
+                    }
+                    for spec in specs {
+                        let text = spec
+                            .get_ref()
+                            .as_str()
+                            .ok_or_else(|| here(format!("`{name}` must be a list of strings")))?;
+                        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+                        let list = if name == "problems" { &mut study.problems } else { &mut study.policies };
+                        list.push(Source { text: text.into(), origin: origin(spec.span().start), folder });
+                    }
+                }
+                ("sweep", DeValue::Table(sweeps)) => {
+                    for (key, values) in in_written_order(sweeps) {
+                        let (name, here) = (key.get_ref().as_ref(), refuse(key.span().start));
+                        if KEYS.contains(&name) && !["batch", "delay"].contains(&name) {
+                            return Err(here(format!("`{name}` cannot be swept; move it above [sweep]")));
+                        }
+                        let values = match to_value(values, text) {
+                            Value::List(values) => values,
+                            single => vec![single],
+                        };
+                        study.add_sweep(name, values).map_err(here)?;
+                    }
+                }
+                (_, DeValue::String(string)) => study.assign(&name, string).map_err(here)?,
+                _ => study.assign(&name, &to_value(value, text).to_string()).map_err(here)?,
+            }
+            seen.push(name);
+        }
+        Ok(study)
+    }
+}
+
+type Entry<'a, 'i> = (&'a Spanned<toml::de::DeString<'i>>, &'a Spanned<DeValue<'i>>);
+
+fn in_written_order<'a, 'i>(table: &'a DeTable<'i>) -> Vec<Entry<'a, 'i>> {
+    let mut entries: Vec<Entry> = table.iter().collect();
+    entries.sort_by_key(|(key, _)| key.span().start);
+    entries
+}
+
+fn to_value(value: &Spanned<DeValue>, text: &str) -> Value {
+    match value.get_ref() {
+        DeValue::Array(items) => Value::List(items.iter().map(|item| to_value(item, text)).collect()),
+        DeValue::String(string) => Value::from_text(string),
+        _ => Value::from_text(text.get(value.span()).unwrap_or("")),
+    }
+}
+
+fn to_toml(value: &Value) -> String {
+    match value {
+        Value::List(items) => format!("[{}]", items.iter().map(to_toml).collect::<Vec<_>>().join(", ")),
+        _ => match value.plain().parse() {
+            Ok(toml::Value::Integer(_) | toml::Value::Float(_)) => value.plain(),
+            _ => toml::Value::from(value.plain()).to_string(),
+        },
+    }
+}
+
+impl Plan {
+    /// The text of `study.toml` in `folder`: all that decides the numbers, and nothing else.
+    pub(crate) fn record(&self, folder: &Path) -> String {
+        let study = &self.study;
+        let mut lines = vec![format!("version = \"{}\"", env!("CARGO_PKG_VERSION"))];
+        for (key, templates) in [("problems", &self.problems), ("policies", &self.policies)] {
+            let specs =
+                templates.iter().map(|template| format!("    {},\n", toml::Value::from(template.recorded_in(folder))));
+            lines.push(format!("{key} = [\n{}]", specs.collect::<String>()));
+        }
+        lines.push(format!(
+            "horizon = {}\nreplicates = {}\nseed = {}",
+            study.horizon,
+            study.replicate_count(),
+            study.seed
+        ));
+        lines.push(format!("checkpoints = {}\nconfidence = {:?}", study.checkpoints, study.confidence));
+        for (key, count) in [("batch", &study.batch), ("delay", &study.delay)] {
+            if !study.sweep_names().contains(&key) {
+                lines.push(format!("{key} = {}", to_toml(&Value::from_text(count))));
+            }
+        }
+        lines.extend(study.precision.map(|precision| format!("precision = {precision:?}")));
+        lines.push(format!("lai_robbins = {}", study.lai_robbins));
+        lines.extend((!study.sweeps.is_empty()).then(|| "\n[sweep]".into()));
+        lines.extend(
+            study
+                .sweeps
+                .iter()
+                .map(|sweep| format!("{} = {}", sweep.name, to_toml(&Value::List(sweep.values.clone())))),
+        );
+        lines.join("\n") + "\n"
+    }
+}
