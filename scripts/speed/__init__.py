@@ -1,0 +1,1 @@
+"""Times regretlab beside its peers. Start it with run.sh."""

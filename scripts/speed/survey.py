@@ -1,0 +1,68 @@
+"""Every policy, on many kinds of problem, against a plain compiled loop of the same rule."""
+
+from .case import Case, Study
+from .loops.bandits import RULES
+from .pairs import bandit, formula, gp, search
+from .problems import drawn, fixed, gp_sample, grid, rotating
+
+SECONDS = 0.55
+
+ARMS, NORMAL, LINE, PLANE = drawn(10), drawn(10, noise=1), grid(100), grid(32, 2)
+NEAR_TIES = fixed(0.5, 0.501, 0.499, 0.5005, 0.4995)
+RARE = fixed(0.001, 0.002, 0.003, 0.004, 0.005)
+SURE = fixed(0.999, 0.998, 0.997, 0.996, 0.995)
+CHANGING = rotating(0.8, 0.6, 0.5, 0.4, 0.2, changes=(2500, 5000, 7500))
+
+CASES = [
+    *(bandit(rule, "10-arms", ARMS) for rule in RULES),
+    formula("10-arms", ARMS, "mean+sqrt(2*ln(t)/n)", same_as="ucb"),
+    # Few and many arms
+    *(bandit(rule, "2-arms", drawn(2)) for rule in ("thompson", "ucb")),
+    *(bandit(rule, "1e3-arms", drawn(1000), 5000) for rule in ("kl-ucb", "exp3")),
+    bandit("thompson", "1e4-arms", drawn(10**4), 1000),
+    *(bandit(rule, "1e4-arms", drawn(10**4), 20_000) for rule in ("ucb", "epsilon-greedy")),
+    # Hard means
+    *(bandit(rule, "near-ties", NEAR_TIES, 10**5) for rule in ("thompson", "ucb", "imed")),
+    *(bandit(rule, "rates-near-0", RARE, 10**5) for rule in ("thompson", "kl-ucb")),
+    *(bandit(rule, "rates-near-1", SURE) for rule in ("thompson", "bayes-ucb")),
+    *(bandit(rule, "changing", CHANGING) for rule in ("thompson", "sw-ucb", "discounted-thompson")),
+    # Gaussian rewards
+    *(bandit(rule, "gaussian", NORMAL) for rule in ("thompson", "ucb", "imed", "epsilon-greedy")),
+    formula("gaussian-draw", NORMAL, "mean+noise*z/sqrt(n)", same_as="thompson"),
+    bandit("thompson", "line", LINE, 1000),
+    # Late rewards
+    *(bandit(rule, "batch-100", ARMS, batch=100) for rule in ("thompson", "ucb")),
+    *(bandit(rule, "delay-100", ARMS, delay=100) for rule in ("thompson", "ucb")),
+    bandit("epsilon-greedy", "batch-and-delay", ARMS, batch=10, delay=25),
+    # The ends of the horizon and of the replicates
+    *(bandit(rule, "10-steps-1e6-replicates", drawn(2), 10, 10**6) for rule in ("random", "thompson")),
+    bandit("ucb", "100-steps", ARMS, 100),
+    bandit("thompson", "1e7-steps-1-replicate", ARMS, 10**7, 1, peer_horizon=10**6),
+    bandit("ucb", "1e7-steps", ARMS, 10**7),
+    bandit("softmax", "1e7-steps", ARMS, 10**7),
+    # GP policies
+    *(gp(rule, "line", LINE) for rule in ("gp-ucb", "gp-ei", "gp-pi", "gp-thompson")),
+    gp("gp-ucb", "30-points-10-steps", grid(30), 10),
+    gp("gp-ucb", "1e5-points-5d", grid(10, 5), 100, kernel="matern52", lengthscale=0.5),
+    gp("gp-ucb", "3d", grid(16, 3), 300, kernel="matern32", lengthscale=0.5),
+    gp("gp-ei", "6d", grid(4, 6), 200, kernel="matern52", lengthscale=1),
+    gp("gp-ucb", "short-scale", grid(1000), lengthscale=0.01),
+    gp("gp-ucb", "long-scale", PLANE, lengthscale=2),
+    gp("gp-ucb", "rough", grid(300), kernel="matern12"),
+    *(gp(rule, "no-noise", grid(100, noise=0), 100, kernel="matern52") for rule in ("gp-ucb", "gp-ei")),
+    gp("gp-ucb", "schedule", LINE, 10**4, kappa=None),
+    gp("gp-ucb", "schedule-1e6-steps", LINE, 10**6, kappa=None, peer_horizon=10**4),
+    gp("gp-ucb", "gp-sample", gp_sample(1000, 1, "rbf", 0.2), kappa=None),
+    gp("gp-ucb", "batch-10", gp_sample(100, 1, "rbf", 0.2), 10**4, batch=10),
+    gp("gp-ei", "1e5-steps", LINE, 10**5),
+    gp("gp-thompson", "plane", grid(20, 2), 300, kernel="matern52"),
+    # Learnt hyper-parameters have no plain loop: peers.py sets them beside scikit-learn.
+    Case("gp-ucb-learnt", Study(LINE, "gp-ucb", 1000), None),
+    Case("gp-ei-learnt-6d", Study(grid(4, 6), "gp-ei", 100), None),
+    Case("gp-thompson-learnt", Study(grid(20, 2), "gp-thompson", 100), None),
+    # Other optimisers
+    search("tpe", "line", grid(100_001, noise=0), 100),
+    search("tpe", "3d", grid(16, 3), 500),
+    search("gradient", "line", LINE, 10**4),
+    search("gradient", "5d", grid(10, 5, noise=0), 10**4),
+]
