@@ -131,6 +131,22 @@ pub fn largest<S: Simd>(simd: S, values: &[f64]) -> f64 {
     top.reduce_max()
 }
 
+/// Where the largest of `values` is, and the second largest, which equals it in a tie.
+/// The length is [`padded`].
+#[inline(always)]
+pub fn top_two<S: Simd>(simd: S, values: &[f64]) -> (usize, f64) {
+    let (mut first, mut second) = (splat(simd, f64::NEG_INFINITY), splat(simd, f64::NEG_INFINITY));
+    let mut starts = u64x8::splat(simd, 0);
+    for (chunk, start) in values.chunks_exact(LANES).zip((0..).step_by(LANES)) {
+        let chunk = f64x8::from_slice(simd, chunk);
+        starts = chunk.simd_gt(first).select(u64x8::splat(simd, start), starts);
+        (first, second) = (first.max(chunk), second.max(first.min(chunk)));
+    }
+    let lane = first.simd_eq(first.reduce_max()).to_bitmask().trailing_zeros() as usize % LANES;
+    let is_winner = u64x8::from_fn(simd, |lane| lane as u64).simd_eq(lane as u64);
+    (starts[lane] as usize + lane, is_winner.select(second, first).reduce_max())
+}
+
 /// Calls `found` with each index whose value is at least `bar`. The length is [`padded`].
 #[inline(always)]
 pub fn each_at_least<S: Simd>(simd: S, values: &[f64], bar: f64, mut found: impl FnMut(usize)) {

@@ -35,7 +35,8 @@ pub fn solve(mut low: f64, mut high: f64, start: f64, function: impl Fn(f64) -> 
         let (value, slope) = function(x);
         *if value < 0.0 { &mut low } else { &mut high } = x;
         let next = x - value / slope;
-        if (next - x).abs() <= 1e-13 * x.abs() && slope.is_finite() {
+        // Each step squares the error, so the next would be below rounding.
+        if (next - x).abs() <= 1e-9 * x.abs() && slope.is_finite() {
             return next.clamp(low, high);
         }
         x = if next > low && next < high { next } else { 0.5 * (low + high) };

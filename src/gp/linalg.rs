@@ -5,44 +5,67 @@
 use crate::simd::*;
 
 /// Columns worked on at once: a tile of every row then stays in cache.
-pub const TILE: usize = 256;
+const TILE: usize = 512;
+/// Outputs that share one pass over the rows.
+pub const BATCH: usize = 4;
 
 /// `out[j] -= Σᵣ weights[r] · rows[r · stride + j]`: the loop in which a GP spends its time.
 pub fn subtract_rows(out: &mut [f64], rows: &[f64], stride: usize, weights: &[f64]) {
+    let (outs, weights) = (&mut [out], weights.as_chunks().0);
     vectorized!(simd => {
-        let mut done = 0;
-        done += subtract_blocks::<_, 8>(simd, out, rows, stride, weights, done);
-        done += subtract_blocks::<_, 4>(simd, out, rows, stride, weights, done);
-        subtract_blocks::<_, 1>(simd, out, rows, stride, weights, done);
+        let mut done = subtract_blocks::<_, 1, 8>(simd, outs, rows, stride, weights, 0);
+        done += subtract_blocks::<_, 1, 3>(simd, outs, rows, stride, weights, done);
+        subtract_blocks::<_, 1, 1>(simd, outs, rows, stride, weights, done);
+    });
+}
+
+/// [`subtract_rows`] for several outputs of one length, for the price of reading the rows once.
+pub fn subtract_rows_from_all(mut outs: [&mut [f64]; BATCH], rows: &[f64], stride: usize, weights: &[[f64; BATCH]]) {
+    vectorized!(simd => {
+        let done = subtract_blocks::<_, BATCH, 6>(simd, &mut outs, rows, stride, weights, 0);
+        subtract_blocks::<_, BATCH, 1>(simd, &mut outs, rows, stride, weights, done);
     });
 }
 
 /// Subtracts as many blocks of `N` rows as follow row `first`, and returns the number of rows.
 #[inline(always)]
-fn subtract_blocks<S: Simd, const N: usize>(
+fn subtract_blocks<S: Simd, const OUTS: usize, const N: usize>(
     simd: S,
-    out: &mut [f64],
+    outs: &mut [&mut [f64]; OUTS],
     rows: &[f64],
     stride: usize,
-    weights: &[f64],
+    weights: &[[f64; OUTS]],
     first: usize,
 ) -> usize {
-    let (out, _) = out.as_chunks_mut::<LANES>();
+    let length = outs[0].len() / LANES;
+    let mut outs = outs.each_mut().map(|out| &mut out.as_chunks_mut::<LANES>().0[..length]);
     let (blocks, _) = weights[first..].as_chunks::<N>();
-    for (block, weights) in blocks.iter().enumerate() {
+    for (block, &weights) in blocks.iter().enumerate() {
         let mut sources: [&[[f64; LANES]]; N] = [&[]; N];
         for (row, source) in sources.iter_mut().enumerate() {
-            *source = &rows[(first + block * N + row) * stride..].as_chunks().0[..out.len()];
+            *source = &rows[(first + block * N + row) * stride..].as_chunks().0[..length];
         }
-        for (at, chunk) in out.iter_mut().enumerate() {
-            let mut sum = f64x8::from_slice(simd, chunk);
-            for row in 0..N {
-                sum -= f64x8::from_slice(simd, &sources[row][at]) * weights[row];
+        for at in 0..length {
+            let mut parts = [splat(simd, 0.0); N];
+            for (part, source) in parts.iter_mut().zip(sources) {
+                *part = f64x8::from_slice(simd, &source[at]);
             }
-            sum.store_slice(chunk);
+            for (which, out) in outs.iter_mut().enumerate() {
+                let mut sum = f64x8::from_slice(simd, &out[at]);
+                for (part, weights) in parts.iter().zip(&weights) {
+                    sum -= *part * weights[which];
+                }
+                sum.store_slice(&mut out[at]);
+            }
         }
     }
     blocks.len() * N
+}
+
+/// The first [`BATCH`] rows of a matrix, each cut to `columns`.
+pub fn batch_of(rows: &mut [f64], stride: usize, columns: std::ops::Range<usize>) -> [&mut [f64]; BATCH] {
+    let mut rows = rows.chunks_exact_mut(stride);
+    std::array::from_fn(|_| &mut rows.next().expect("a whole batch")[columns.clone()])
 }
 
 pub fn scale(values: &mut [f64], factor: f64) {
@@ -71,13 +94,33 @@ impl Cholesky {
     /// `matrix` has a padded row for each `noise`, and is used as scratch space.
     pub fn new(mut matrix: Vec<f64>, noise: &[f64]) -> Self {
         let stride = padded(noise.len());
+        matrix.resize(stride * stride, 0.0);
         let mut factor = Self { below: Vec::with_capacity(matrix.len() / 2), pivots: Vec::with_capacity(noise.len()) };
+        let mut weights = Vec::new();
         for (row, &noise) in noise.iter().enumerate() {
             let (earlier, rest) = matrix.split_at_mut(row * stride);
+            let (first, start) = (row / LANES * LANES, row / BATCH * BATCH);
+            // The matrix is padded to whole batches of rows, as its rows are to whole vectors.
+            if row == start {
+                weights.clear();
+                weights.extend(
+                    earlier.chunks_exact(stride).map(|other| std::array::from_fn(|offset| other[row + offset])),
+                );
+                subtract_rows_from_all(
+                    batch_of(rest, stride, first..stride),
+                    earlier.get(first..).unwrap_or(&[]),
+                    stride,
+                    &weights,
+                );
+            }
             factor.below.extend((0..row).map(|other| earlier[other * stride + row]));
-            let first = row / LANES * LANES;
             let current = &mut rest[first..stride];
-            subtract_rows(current, &earlier[first..], stride, factor.row(row));
+            subtract_rows(
+                current,
+                earlier.get(start * stride + first..).unwrap_or(&[]),
+                stride,
+                &factor.row(row)[start..],
+            );
             // Rounding must not leave a point with less variance than its own noise.
             let pivot = (current[row - first].max(0.0) + noise).sqrt();
             scale(current, 1.0 / pivot);
@@ -100,11 +143,21 @@ impl Cholesky {
 
     /// Replaces `rows` by L⁻¹ `rows`.
     pub fn whiten_rows(&self, rows: &mut [f64], stride: usize) {
+        let (size, mut weights) = (self.pivots.len(), Vec::new());
         for first in (0..stride).step_by(TILE) {
-            let end = stride.min(first + TILE);
+            let (end, mut done) = (stride.min(first + TILE), 0);
             for (row, pivot) in self.pivots.iter().enumerate() {
                 let (earlier, rest) = rows.split_at_mut(row * stride);
-                subtract_rows(&mut rest[first..end], earlier.get(first..).unwrap_or(&[]), stride, self.row(row));
+                if row % BATCH == 0 && row > 0 {
+                    done = if row + BATCH <= size { row } else { 0 };
+                    weights.clear();
+                    weights.extend((0..done).map(|other| std::array::from_fn(|offset| self.row(row + offset)[other])));
+                    if done > 0 {
+                        subtract_rows_from_all(batch_of(rest, stride, first..end), &earlier[first..], stride, &weights);
+                    }
+                }
+                let sources = earlier.get(done * stride + first..).unwrap_or(&[]);
+                subtract_rows(&mut rest[first..end], sources, stride, &self.row(row)[done..]);
                 scale(&mut rest[first..end], 1.0 / pivot);
             }
         }

@@ -14,6 +14,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod columns;
+mod corridor;
 mod fit;
 mod kernel;
 mod linalg;
@@ -23,6 +25,7 @@ mod prior;
 mod sampler;
 mod shortlist;
 
+pub(crate) use corridor::Corridor;
 pub(crate) use fit::{Given, Learner};
 pub use kernel::Kernel;
 pub(crate) use model::Group;

@@ -8,13 +8,12 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, ArrayView1};
 
 use super::Prior;
+use super::columns::Columns;
 use super::linalg::{Cholesky, subtract_rows};
 use crate::simd::*;
 
 /// Below this share of the prior variance, noise would drown in the rounding of prior − VᵀV.
 const LEAST_NOISE: f64 = 1e-13;
-/// Covariance columns kept, since a policy returns to the same few points.
-const CACHED_COLUMNS: usize = 48;
 /// Rows beyond one for each distinct point may take this much memory.
 const SPARE_BYTES: usize = 48 << 20;
 
@@ -24,14 +23,6 @@ pub struct Observation {
     pub point: usize,
     pub count: f64,
     pub average: f64,
-}
-
-struct Column {
-    point: usize,
-    /// How many rows of V have been subtracted from the prior's column.
-    rows: usize,
-    last_used: u64,
-    values: Vec<f64>,
 }
 
 /// In units where the prior has mean 0 and variance 1. Arrays are padded to whole vectors.
@@ -49,9 +40,7 @@ pub struct Posterior {
     merged: Vec<Observation>,
     /// Each point's place in `merged`, plus one.
     places: Vec<u32>,
-    columns: Vec<Column>,
-    clock: u64,
-    weights: Vec<f64>,
+    columns: Columns,
 }
 
 impl Posterior {
@@ -66,9 +55,7 @@ impl Posterior {
             history: Vec::new(),
             merged: Vec::new(),
             places: vec![0; prior.points()],
-            columns: Vec::new(),
-            clock: 0,
-            weights: Vec::new(),
+            columns: Columns::new(prior.points()),
             prior,
         };
         observations.into_iter().for_each(|observation| posterior.record(observation));
@@ -107,12 +94,13 @@ impl Posterior {
             return self.rebuild();
         }
         let (point, noise) = (observation.point, self.noise_of(observation));
-        let slot = self.catch_up(point);
         self.reserve_rows(row + 1);
-        let column = &mut self.columns[slot].values;
+        let stride = self.prior.stride();
+        let (earlier, rest) = self.factor.as_slice_mut().expect("standard layout").split_at_mut(row * stride);
+        let (column, out) = (self.columns.get(point, &self.prior, earlier), &mut rest[..stride]);
         let pivot = (column[point].max(0.0) + noise).sqrt();
         let (shrink, surprise) = (1.0 / pivot, (observation.average - self.mean[point]) / pivot);
-        let out = self.factor.row_mut(row).into_slice().expect("standard layout");
+
         vectorized!(_ => for (out, covariance) in out.iter_mut().zip(&*column) {
             *out = covariance * shrink;
         });
@@ -122,8 +110,18 @@ impl Posterior {
 
     /// Every point's covariance with `point`.
     pub fn column(&mut self, point: usize) -> &[f64] {
-        let slot = self.catch_up(point);
-        &self.columns[slot].values
+        let rows = &self.factor.as_slice().expect("standard layout")[..self.history.len() * self.prior.stride()];
+        let column = self.columns.get(point, &self.prior, rows);
+        if self.prior.is_independent() {
+            column[point] = self.variance[point];
+        }
+        column
+    }
+
+    /// A hint that `point` is to be observed, and that points high in `scores` may follow.
+    pub fn expect(&mut self, point: usize, scores: &[f64]) {
+        let rows = &self.factor.as_slice().expect("standard layout")[..self.history.len() * self.prior.stride()];
+        self.columns.fetch_with_likely(point, scores, &self.prior, rows);
     }
 
     /// Turns a joint draw from the prior into one from the posterior (Matheron's rule).
@@ -197,7 +195,7 @@ impl Posterior {
         cholesky.whiten(&mut surprises);
         self.history = self.merged.iter().copied().zip(cholesky.pivots).collect();
         surprises.into_iter().enumerate().for_each(|(row, surprise)| self.absorb(row, surprise));
-        self.columns.iter_mut().for_each(|column| (column.point, column.last_used) = (usize::MAX, 0));
+        self.columns.forget();
     }
 
     /// Moves the mean and variance by one row of V.
@@ -217,37 +215,6 @@ impl Posterior {
             let filler = ArrayView1::from(self.variance.as_slice().expect("standard layout"));
             self.factor.push_row(filler).expect("rows of one length");
         }
-    }
-
-    /// Brings the cached column of `point` up to date, and returns its slot.
-    fn catch_up(&mut self, point: usize) -> usize {
-        let stride = self.prior.stride();
-        let slot = self.columns.iter().position(|column| column.point == point).unwrap_or_else(|| {
-            let oldest = (0..self.columns.len()).min_by_key(|&slot| self.columns[slot].last_used);
-            let full = self.columns.len() == CACHED_COLUMNS;
-            let slot = oldest.filter(|&slot| full || self.columns[slot].last_used == 0).unwrap_or_else(|| {
-                self.columns.push(Column { point, rows: 0, last_used: 0, values: vec![0.0; stride] });
-                self.columns.len() - 1
-            });
-            let column = &mut self.columns[slot];
-            (column.point, column.rows) = (point, 0);
-            self.prior.column(point, &mut column.values);
-            slot
-        });
-        let column = &mut self.columns[slot];
-        self.clock += 1;
-        column.last_used = self.clock;
-        if self.prior.is_independent() {
-            column.values[point] = self.variance[point];
-        } else if column.rows < self.history.len() {
-            let factor = self.factor.as_slice().expect("standard layout");
-            let missed = &factor[column.rows * stride..self.history.len() * stride];
-            self.weights.clear();
-            self.weights.extend(missed.chunks_exact(stride).map(|row| row[point]));
-            subtract_rows(&mut column.values, missed, stride, &self.weights);
-            column.rows = self.history.len();
-        }
-        slot
     }
 }
 

@@ -1,7 +1,7 @@
 //! Joint draws from the prior.
 
 use super::Prior;
-use super::linalg::subtract_rows;
+use super::linalg::{BATCH, batch_of, subtract_rows, subtract_rows_from_all};
 use crate::random::Dice;
 use crate::simd::*;
 
@@ -12,7 +12,7 @@ pub struct PriorDraws {
     normals: Vec<f64>,
     /// Draws in the batch not yet handed out.
     left: usize,
-    /// Doubles up to a limit, so that a short run wastes few draws.
+    /// Grows up to a limit, so that a short run wastes few draws.
     batch_size: usize,
 }
 
@@ -27,7 +27,7 @@ impl PriorDraws {
     }
 
     fn refill(&mut self, prior: &Prior, dice: &mut Dice) {
-        self.batch_size = (2 * self.batch_size).clamp(1, 16);
+        self.batch_size = (BATCH * self.batch_size).clamp(1, BATCH * BATCH);
         self.left = self.batch_size;
         let stride = prior.stride();
         self.batch.clear();
@@ -35,11 +35,17 @@ impl PriorDraws {
         if prior.is_independent() {
             return vectorized!(simd => dice.fill_normal(simd, &mut self.batch));
         }
-        self.normals.resize(self.left * LANES, 0.0);
-        for rows in prior.root().chunks(LANES * stride) {
+        // Few enough rows to stay in cache while each part of the batch reads them.
+        for rows in prior.root().chunks(24 * stride) {
+            let count = rows.len() / stride;
+            self.normals.resize(padded(self.left * count), 0.0);
             vectorized!(simd => dice.fill_normal(simd, &mut self.normals));
-            for (draw, normals) in self.batch.chunks_exact_mut(stride).zip(self.normals.chunks_exact(LANES)) {
-                subtract_rows(draw, rows, stride, &normals[..rows.len() / stride]);
+            if self.left == 1 {
+                subtract_rows(&mut self.batch, rows, stride, &self.normals[..count]);
+            }
+            for (draws, normals) in self.batch.chunks_exact_mut(BATCH * stride).zip(self.normals.chunks(BATCH * count))
+            {
+                subtract_rows_from_all(batch_of(draws, stride, 0..stride), rows, stride, normals.as_chunks().0);
             }
         }
     }

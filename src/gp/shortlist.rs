@@ -4,6 +4,7 @@
 //! other point's score can have risen says when the rest must be looked at again.
 //! `docs/exactness.md` derives it.
 
+use super::corridor::{Corridor, Standing};
 use super::linalg::subtract_rows;
 use super::{Observation, Posterior};
 use crate::random::{Rng, best_of, tie_break};
@@ -57,6 +58,8 @@ pub struct UpperBound {
     outside_mean: Vec<f64>,
     sd: Vec<f64>,
     scores: Vec<f64>,
+    /// Steps to let pass before looking for a corridor again.
+    rest: u32,
 }
 
 impl UpperBound {
@@ -82,9 +85,45 @@ impl UpperBound {
                 self.fold(posterior);
                 return posterior.observe(Observation { point, count, average: sum / count });
             };
+            if list.counts[member] == 0.0 {
+                posterior.expect(point, &self.scores);
+            }
             vectorized!(simd => list.activate(simd, posterior, member));
+            self.rest = 2;
         }
         list.run = (list.run.0 + count, list.run.1 + sum);
+    }
+
+    /// The rewards under which `point`, just chosen, keeps its lead. `kappa` is by steps from now.
+    #[inline]
+    pub fn corridor(
+        &mut self,
+        posterior: &Posterior,
+        point: usize,
+        at_most: u64,
+        kappa: impl Fn(u64) -> f64,
+    ) -> Option<Corridor> {
+        let list = &*self.list;
+        if at_most < 2 || list.run.0 == 0.0 || point != list.points[list.active] {
+            return None;
+        }
+        if self.rest > 0 {
+            self.rest -= 1;
+            return None;
+        }
+        let Outsiders { kappa: checked_kappa, best_score, reach, ease } = self.outsiders;
+        let corridor = vectorized!(simd => {
+            let (noise, active) = (posterior.noise(), list.active);
+            let (mean, variance, weights, _) = list.current(simd, noise);
+            let shrink = noise / (list.run.0 * list.variance[active] + noise);
+            let covariance = load(simd, &list.covariance, 0) * shrink;
+            let moved = (weights * (mean - load(simd, &list.checked_mean, 0))).reduce_sum().abs().sqrt();
+            let pace = ((load(simd, &list.mixing[active], 0) * covariance).reduce_sum() * shrink).abs().sqrt();
+            let spent = moved - checked_kappa;
+            Standing { active, noise, mean, variance, covariance, best_score, reach, ease, spent, pace }.corridor(at_most, &kappa)
+        });
+        self.rest = if corridor.is_some() { 0 } else { 3 };
+        corridor
     }
 
     /// Brings the full posterior up to date, and empties the shortlist.

@@ -11,6 +11,8 @@ pub struct Gamma {
     pub shape: f64,
     d: f64,
     c: f64,
+    /// `c` for a shape larger by one, worked out early so that no draw waits for it.
+    next_c: f64,
 }
 
 impl Gamma {
@@ -18,59 +20,66 @@ impl Gamma {
     pub fn new(shape: f64) -> Self {
         // A shape below 1 is drawn as shape + 1, then shrunk.
         let d = shape + if shape < 1.0 { 2.0 / 3.0 } else { -1.0 / 3.0 };
-        Self { shape, d, c: 1.0 / (9.0 * d).sqrt() }
+        Self { shape, d, c: spread(d), next_c: spread(shape + 2.0 / 3.0) }
+    }
+
+    /// Adds one to the shape.
+    #[inline(always)]
+    pub fn grow(&mut self) {
+        let d = self.shape + 2.0 / 3.0;
+        *self = Self { shape: self.shape + 1.0, d, c: self.next_c, next_c: spread(d + 1.0) };
     }
 
     #[inline(always)]
-    pub fn draw(&self, rng: &mut Rng) -> f64 {
-        let draw = propose(self.d, self.c, rng);
-        if self.shape < 1.0 { draw * libm::exp(-exponential(rng) / self.shape) } else { draw }
+    pub fn draw(&self, dice: &mut Dice) -> f64 {
+        let (z, u) = dice.pair();
+        let draw = propose(self.d, self.c * z, u, &mut dice.rng);
+        if self.shape < 1.0 { draw * libm::exp(-exponential(&mut dice.rng) / self.shape) } else { draw }
     }
 
     /// The logarithm of a draw, which stays finite for tiny shapes.
     pub fn draw_ln(&self, rng: &mut Rng) -> f64 {
-        let ln_draw = libm::log(propose(self.d, self.c, rng));
+        let ln_draw = libm::log(propose(self.d, self.c * normal(rng), rng.random(), rng));
         if self.shape < 1.0 { ln_draw - exponential(rng) / self.shape } else { ln_draw }
     }
 
     #[inline(always)]
-    pub fn draw_sixteen<S: Simd>(&self, simd: S, dice: &mut Dice) -> [f64x8<S>; 2] {
+    pub fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S> {
         if self.shape == 1.0 {
-            return [-ln(dice.uniforms(simd)), -ln(dice.uniforms(simd))];
+            return -ln(dice.uniforms(simd));
         }
-        let mut draws = dice.normals(simd);
-        for draw in &mut draws {
-            *draw = propose_lanes(splat(simd, self.d), *draw * self.c, dice);
-            if self.shape < 1.0 {
-                *draw *= exp(ln(dice.uniforms(simd)) / self.shape);
-            }
-        }
-        draws
+        let draws = propose_lanes(splat(simd, self.d), splat(simd, self.c), dice);
+        if self.shape < 1.0 { draws * exp(ln(dice.uniforms(simd)) / self.shape) } else { draws }
     }
 }
 
-/// A draw for each of eight shapes of at least 1, made from as many standard normals.
+/// A draw for each of eight shapes of at least 1.
 #[inline(always)]
-pub fn gamma_lanes<S: Simd>(shapes: f64x8<S>, normals: f64x8<S>, dice: &mut Dice) -> f64x8<S> {
+pub fn gamma_lanes<S: Simd>(shapes: f64x8<S>, dice: &mut Dice) -> f64x8<S> {
     let d = shapes - 1.0 / 3.0;
-    propose_lanes(d, normals / (d * 9.0).sqrt(), dice)
+    propose_lanes(d, splat(d.simd, 1.0) / (d * 9.0).sqrt(), dice)
+}
+
+#[inline(always)]
+fn spread(d: f64) -> f64 {
+    1.0 / (9.0 * d).sqrt()
 }
 
 // The proposal d(1 + w)³ is kept with probability exp(3d(ln(1 + w) − w + w²/2 − w³/3)). That is at
 // least 1 − ¾·d·w⁴/min(1, 1 + w), a squeeze which, unlike the paper's, tightens as the shape grows.
 
 #[inline(always)]
-fn propose(d: f64, c: f64, rng: &mut Rng) -> f64 {
-    let (w, u) = (c * normal(rng), rng.random::<f64>());
+fn propose(d: f64, w: f64, u: f64, rng: &mut Rng) -> f64 {
     let (root, square) = (1.0 + w, w * w);
-    if u * (1.0 - w.abs()) > 0.75 * d * square * square { d * root * root * root } else { settle(d, w, u, rng) }
+    if u * (1.0 - w.abs()) > 0.75 * d * square * square { d * root * (root * root) } else { settle(d, w, u, rng) }
 }
 
 #[inline(always)]
-fn propose_lanes<S: Simd>(d: f64x8<S>, w: f64x8<S>, dice: &mut Dice) -> f64x8<S> {
-    let u = dice.uniforms(d.simd);
+fn propose_lanes<S: Simd>(d: f64x8<S>, c: f64x8<S>, dice: &mut Dice) -> f64x8<S> {
+    let (z, u) = dice.pairs(d.simd);
+    let w = z * c;
     let (root, square) = (w + 1.0, w * w);
-    let mut draws = d * root * root * root;
+    let mut draws = d * root * (root * root);
     for lane in lanes_of((u * root.min(1.0)).simd_le(d * 0.75 * square * square).to_bitmask()) {
         draws[lane] = settle(d[lane], w[lane], u[lane], &mut dice.rng);
     }
@@ -78,13 +87,13 @@ fn propose_lanes<S: Simd>(d: f64x8<S>, w: f64x8<S>, dice: &mut Dice) -> f64x8<S>
 }
 
 /// The full test, for a proposal that the squeeze left open; a fresh draw if it fails.
-#[inline(never)]
+#[cold]
 fn settle(d: f64, w: f64, u: f64, rng: &mut Rng) -> f64 {
     let root = 1.0 + w;
     if root > 0.0 && libm::log(1.0 - u) < 3.0 * d * (libm::log1p(w) - w * (1.0 - w * (0.5 - w / 3.0))) {
-        return d * root * root * root;
+        return d * root * (root * root);
     }
-    propose(d, 1.0 / (9.0 * d).sqrt(), rng)
+    propose(d, spread(d) * normal(rng), rng.random(), rng)
 }
 
 #[cfg(test)]
@@ -98,14 +107,10 @@ mod tests {
         let mut dice = Dice::new(rng(0));
         for (a, b) in [(0.5, 0.5), (1.0, 2.0), (1.3, 7.0), (400.0, 3.0), (1e7, 1e7)] {
             let (first, second) = (Gamma::new(a), Gamma::new(b));
-            let single: Vec<f64> =
-                (0..400_000).map(|_| first.draw(&mut dice.rng) / second.draw(&mut dice.rng)).collect();
+            let single: Vec<f64> = (0..400_000).map(|_| first.draw(&mut dice) / second.draw(&mut dice)).collect();
             let mut wide = Vec::new();
             while wide.len() < single.len() {
-                vectorized!(simd => {
-                    let (tops, bottoms) = (first.draw_sixteen(simd, &mut dice), second.draw_sixteen(simd, &mut dice));
-                    wide.extend((0..2).flat_map(|half| (tops[half] / bottoms[half]).to_array()));
-                });
+                wide.extend(vectorized!(simd => (first.draw_lanes(simd, &mut dice) / second.draw_lanes(simd, &mut dice)).to_array()));
             }
             for z in [-2.5, -1.0, 0.0, 1.0, 2.5] {
                 let odds = a / b * libm::exp(z * (1.0 / a + 1.0 / b).sqrt());

@@ -8,7 +8,7 @@ use rand::{Rng as _, RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 pub use wide::Dice;
 
-use crate::simd::{Simd, each_at_least, largest};
+use crate::simd::*;
 
 /// The generator behind every random draw.
 pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
@@ -134,15 +134,21 @@ pub fn tie_break(count: usize, rng: &mut Rng) -> usize {
 /// The index of the largest score, with ties broken at random. `scores` is padded with −∞.
 #[inline(always)]
 pub fn best_of<S: Simd>(simd: S, scores: &[f64], rng: &mut Rng) -> usize {
-    let top = largest(simd, scores);
-    let (mut ties, mut winner) = (0, 0);
-    each_at_least(simd, scores, top, |index| (ties, winner) = (ties + 1, index));
-    if ties > 1 {
-        let (chosen, mut seen) = (tie_break(ties, rng), 0);
-        each_at_least(simd, scores, top, |index| {
-            winner = if seen == chosen { index } else { winner };
-            seen += 1;
-        });
+    let (mut winner, runner_up) = top_two(simd, scores);
+    if runner_up == scores[winner] {
+        let mut ties = 0;
+        for chunk in scores.chunks_exact(LANES) {
+            ties += f64x8::from_slice(simd, chunk).simd_eq(runner_up).to_bitmask().count_ones() as usize;
+        }
+        let mut skip = tie_break(ties, rng);
+        for (at, chunk) in scores.chunks_exact(LANES).enumerate() {
+            let tied = f64x8::from_slice(simd, chunk).simd_eq(runner_up).to_bitmask();
+            let Some(rest) = skip.checked_sub(tied.count_ones() as usize) else {
+                winner = at * LANES + lanes_of(tied).nth(skip).unwrap_or(0);
+                break;
+            };
+            skip = rest;
+        }
     }
     winner
 }

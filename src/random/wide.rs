@@ -7,16 +7,60 @@ use rand::Rng as _;
 use super::Rng;
 use crate::simd::*;
 
+const STOCK: usize = 16 * LANES;
+
 /// A policy's randomness: its own stream, and eight more xoshiro256++ streams stepped as a vector.
 pub struct Dice {
     pub rng: Rng,
     lanes: [[u64; LANES]; 4],
+    /// Draws made ahead. Vectors are taken from the front and single ones from the back.
+    stock: Stock,
+    front: usize,
+    back: usize,
+}
+
+#[repr(align(64))]
+struct Stock {
+    normals: [f64; STOCK],
+    uniforms: [f64; STOCK],
 }
 
 impl Dice {
     pub fn new(mut rng: Rng) -> Self {
         let lanes = std::array::from_fn(|_| std::array::from_fn(|_| rng.next_u64()));
-        Self { rng, lanes }
+        Self { rng, lanes, stock: Stock { normals: [0.0; STOCK], uniforms: [0.0; STOCK] }, front: 0, back: 0 }
+    }
+
+    /// A standard normal and a uniform: what a gamma draw takes.
+    #[inline(always)]
+    pub fn pair(&mut self) -> (f64, f64) {
+        if self.back == self.front {
+            self.restock();
+        }
+        self.back -= 1;
+        (self.stock.normals[self.back % STOCK], self.stock.uniforms[self.back % STOCK])
+    }
+
+    #[inline(always)]
+    pub fn pairs<S: Simd>(&mut self, simd: S) -> (f64x8<S>, f64x8<S>) {
+        if self.back < self.front + LANES {
+            self.restock();
+        }
+        self.front += LANES;
+        (load(simd, &self.stock.normals, self.front - LANES), load(simd, &self.stock.uniforms, self.front - LANES))
+    }
+
+    /// Each stage is a loop of its own, short enough for the CPU to overlap its rounds.
+    #[inline(never)]
+    fn restock(&mut self) {
+        vectorized!(simd => {
+            for at in (0..STOCK).step_by(LANES) {
+                store(self.uniforms(simd), &mut self.stock.uniforms, at);
+                store(f64x8::from_bits(self.words(simd)), &mut self.stock.normals, at);
+            }
+            box_muller(simd, &mut self.stock.normals);
+        });
+        (self.front, self.back) = (0, STOCK);
     }
 
     #[inline(always)]
@@ -38,28 +82,36 @@ impl Dice {
         open_unit(self.words(simd))
     }
 
-    /// Sixteen standard normals, by the Box-Muller transform.
+    /// Fills whole vectors with standard normals.
     #[inline(always)]
-    pub fn normals<S: Simd>(&mut self, simd: S) -> [f64x8<S>; 2] {
-        let radius = (ln(self.uniforms(simd)) * -2.0).sqrt();
-        let words = self.words(simd);
+    pub fn fill_normal<S: Simd>(&mut self, simd: S, out: &mut [f64]) {
+        let (pairs, rest) = out.split_at_mut(out.len() / (2 * LANES) * (2 * LANES));
+        for chunk in pairs.chunks_exact_mut(LANES) {
+            f64x8::from_bits(self.words(simd)).store_slice(chunk);
+        }
+        box_muller(simd, pairs);
+        if !rest.is_empty() {
+            self.pairs(simd).0.store_slice(rest);
+        }
+    }
+}
+
+/// Turns pairs of vectors of random bits into standard normals.
+#[inline(always)]
+fn box_muller<S: Simd>(simd: S, values: &mut [f64]) {
+    for pair in values.chunks_exact_mut(2 * LANES) {
+        store(ln(open_unit(load(simd, pair, 0).to_bits())) * -2.0, pair, 0);
+    }
+    for pair in values.chunks_exact_mut(2 * LANES) {
+        let words = load(simd, pair, LANES).to_bits();
         // Short series serve within ±π/4. Doubling gives a half circle, and a spare bit picks the half.
         let angle = (open_unit(words) - 0.5) * FRAC_PI_2;
         let square = -(angle * angle);
         let sine = angle * polynomial(square, const { inverse_factorials::<8>(1, 2) });
         let cosine = polynomial(square, const { inverse_factorials::<8>(0, 2) });
-        let radius = f64x8::from_bits(radius.to_bits() ^ (words << 63));
-        [radius * (cosine - sine) * (cosine + sine), radius * (sine + sine) * cosine]
-    }
-
-    /// Fills whole vectors with standard normals.
-    #[inline(always)]
-    pub fn fill_normal<S: Simd>(&mut self, simd: S, out: &mut [f64]) {
-        for pair in out.chunks_mut(2 * LANES) {
-            for (chunk, draws) in pair.chunks_exact_mut(LANES).zip(self.normals(simd)) {
-                draws.store_slice(chunk);
-            }
-        }
+        let radius = f64x8::from_bits(load(simd, pair, 0).sqrt().to_bits() ^ (words << 63));
+        store(radius * (cosine - sine) * (cosine + sine), pair, 0);
+        store(radius * (sine + sine) * cosine, pair, LANES);
     }
 }
 

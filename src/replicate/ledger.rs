@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::{Floor, Rewards, abort};
+use super::{Floor, Rewards, Run, abort};
 use crate::limits;
 use crate::problem::{Instance, Law, Stage};
 use crate::random::{Purpose, Rng, Streams, bernoulli_bits, best_scoring, normal};
@@ -110,7 +110,7 @@ impl<'a> Ledger<'a> {
     pub(super) fn pull(&mut self, action: usize) -> Rewards {
         let place = self.place(action);
         let account = &mut self.accounts[place];
-        let reward = if self.packs_bits { f64::from(account.take_bits(1) as u32) } else { account.draw(self.stage) };
+        let reward = account.draw(self.stage, self.packs_bits);
         account.sum += reward;
         self.reward += reward;
         self.book(place, 1, reward);
@@ -118,29 +118,30 @@ impl<'a> Ledger<'a> {
     }
 
     /// Goes on with a run that has `got` so far, for at most `steps` steps.
-    /// Returns whether its sum is still above the floor.
+    /// Returns whether its sum is still between the floor and the ceiling.
     #[inline(always)]
-    pub(super) fn pull_run(&mut self, action: usize, steps: u64, floor: Floor, got: &mut Rewards) -> bool {
-        let place = self.place(action);
+    pub(super) fn pull_run(&mut self, run: Run, steps: u64, got: &mut Rewards) -> bool {
+        let place = self.place(run.action);
         let (account, before) = (&mut self.accounts[place], *got);
-        let (mut above, mut paid) = (true, 0.0);
-        if self.packs_bits {
-            above = account.read_bits(steps, floor, got);
+        let (mut within, mut paid) = (true, 0.0);
+        if self.packs_bits && run.ceiling.slack == f64::INFINITY {
+            within = account.read_bits(steps, run.floor, got);
             paid = got.sum - before.sum;
             account.sum += paid;
             self.reward += paid;
         } else {
-            let (mut run, mut own, mut total) = (before, account.sum, self.reward);
-            while above && run.count < before.count + steps {
-                paid = account.draw(self.stage);
-                run.push(paid);
+            let (mut rewards, mut own, mut total) = (before, account.sum, self.reward);
+            while within && rewards.count < before.count + steps {
+                paid = account.draw(self.stage, self.packs_bits);
+                rewards.push(paid);
                 (own, total) = (own + paid, total + paid);
-                above = floor.is_below(run.count, run.sum);
+                within =
+                    run.floor.is_below(rewards.count, rewards.sum) & run.ceiling.is_below(rewards.count, -rewards.sum);
             }
-            (*got, account.sum, self.reward) = (run, own, total);
+            (*got, account.sum, self.reward) = (rewards, own, total);
         }
         self.book(place, got.count - before.count, paid);
-        above
+        within
     }
 
     /// Notes plays whose 0/1 rewards nobody waits for. [`settle`](Self::settle) pays them.
@@ -158,7 +159,7 @@ impl<'a> Ledger<'a> {
         while let Some(place) = self.debtors.pop() {
             let account = &mut self.accounts[place];
             let (action, owed) = (account.action as usize, std::mem::take(&mut account.owed));
-            self.pull_run(action, owed, Floor::NONE, &mut Rewards::default());
+            self.pull_run(Run::of(action, owed), owed, &mut Rewards::default());
         }
     }
 
@@ -215,7 +216,10 @@ impl<'a> Ledger<'a> {
 
 impl Account {
     #[inline(always)]
-    fn draw(&mut self, stage: &Stage) -> f64 {
+    fn draw(&mut self, stage: &Stage, packs_bits: bool) -> f64 {
+        if packs_bits {
+            return f64::from(self.take_bits(1) as u32);
+        }
         match stage.setting.law {
             Law::Gaussian(noise) => self.mean + noise * normal(&mut self.rng),
             Law::Bernoulli => f64::from(self.rng.random::<f64>() < self.mean),

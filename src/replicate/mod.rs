@@ -33,8 +33,10 @@ pub trait Policy {
         None
     }
 
-    /// The posterior over all actions, for `trace` to show, if the policy has one.
-    fn posterior(&self) -> Option<Prediction> {
+    /// The posterior over all actions, for `trace` to show, if the policy has one. It should take in
+    /// `rewards`: those of the run on `action` that is under way, which `observe` has yet to be given.
+    fn posterior(&self, action: usize, rewards: Rewards) -> Option<Prediction> {
+        let _ = (action, rewards);
         None
     }
 }
@@ -45,6 +47,8 @@ pub struct Run {
     action: usize,
     steps: u64,
     floor: Floor,
+    /// A floor under the negated rewards.
+    ceiling: Floor,
 }
 
 impl Run {
@@ -57,7 +61,12 @@ impl Run {
     /// Plays `action` for `steps` steps, whatever its rewards.
     #[inline]
     pub fn of(action: usize, steps: u64) -> Self {
-        Self { action, steps, floor: Floor::NONE }
+        Self { action, steps, floor: Floor::NONE, ceiling: Floor::NONE }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn extent(self) -> (usize, u64) {
+        (self.action, self.steps)
     }
 
     /// Ends the run early, after the first step k at which the sum of its rewards is at most
@@ -65,6 +74,12 @@ impl Run {
     #[inline]
     pub fn while_above(self, slope: f64, slack: f64) -> Self {
         Self { floor: Floor { slope, slack }, ..self }
+    }
+
+    /// Likewise ends the run once the sum is at least `slope`·k + `slack`.
+    #[inline]
+    pub fn while_below(self, slope: f64, slack: f64) -> Self {
+        Self { ceiling: Floor { slope: -slope, slack }, ..self }
     }
 }
 

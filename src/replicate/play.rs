@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::post::Post;
-use super::{Feedback, Floor, Ledger, Policy, Rewards, Run};
+use super::{Feedback, Ledger, Policy, Rewards, Run};
 use crate::gp::Prediction;
 use crate::problem::{Instance, Stage};
 use crate::random::Streams;
@@ -89,7 +89,7 @@ impl Table<'_> {
             let end = self.ledger.step + run.steps.clamp(1, quiet);
             while self.ledger.step < end {
                 let together = end.min(post.last_together()) - self.ledger.step;
-                let rewards = self.play_run(policy, Run { floor: Floor::NONE, ..run }, together)?;
+                let rewards = self.play_run(policy, Run::of(run.action, run.steps), together)?;
                 post.send(self.ledger.step, run.action, rewards);
             }
             post.deliver(end, |action, rewards| policy.observe(action, rewards));
@@ -112,7 +112,7 @@ impl Table<'_> {
                 step += steps;
             }
             self.ledger.settle();
-            self.after_pulls(policy)?;
+            self.after_pulls(&|| None)?;
         }
         Some(())
     }
@@ -121,24 +121,25 @@ impl Table<'_> {
     fn play_run(&mut self, policy: &impl Policy, run: Run, at_most: u64) -> Option<Rewards> {
         if run.steps <= 1 {
             let reward = self.ledger.pull(run.action);
-            self.after_pulls(policy)?;
+            self.after_pulls(&|| policy.posterior(run.action, Rewards::default()))?;
             return Some(reward);
         }
         let (steps, mut rewards) = (run.steps.min(at_most), Rewards::default());
         loop {
             let stretch = (steps - rewards.count).min(self.pause - self.ledger.step);
-            let above = self.ledger.pull_run(run.action, stretch, run.floor, &mut rewards);
-            self.after_pulls(policy)?;
-            if !above || rewards.count == steps {
+            let heard = if self.game.feedback == Feedback::IMMEDIATE { rewards } else { Rewards::default() };
+            let within = self.ledger.pull_run(run, stretch, &mut rewards);
+            self.after_pulls(&|| policy.posterior(run.action, heard))?;
+            if !within || rewards.count == steps {
                 return Some(rewards);
             }
         }
     }
 
     #[inline(always)]
-    fn after_pulls(&mut self, policy: &impl Policy) -> Option<()> {
+    fn after_pulls(&mut self, posterior: &dyn Fn() -> Option<Prediction>) -> Option<()> {
         if self.ledger.step == self.pause {
-            self.pause(&|| policy.posterior());
+            self.pause(posterior);
         }
         self.game.pulse.step.store(self.ledger.step, Relaxed);
         (!self.game.pulse.stop.load(Relaxed)).then_some(())

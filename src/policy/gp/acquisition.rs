@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use libm::log;
 
-use crate::gp::{Observation, Posterior, PriorDraws, UpperBound};
+use crate::gp::{Corridor, Observation, Posterior, PriorDraws, UpperBound};
 use crate::random::{Dice, best_of};
 use crate::simd::*;
 use crate::special::{LN_SQRT_TAU, normal_density, normal_tail};
@@ -14,6 +14,11 @@ const LEAST_VARIANCE: f64 = 1e-30;
 
 pub trait Acquisition {
     fn choose(&mut self, posterior: &mut Posterior, step: u64, dice: &mut Dice) -> usize;
+
+    /// The rewards under which the point just chosen would be chosen again and again, if that is known.
+    fn corridor(&mut self, _: &Posterior, _point: usize, _step: u64, _at_most: u64) -> Option<Corridor> {
+        None
+    }
 
     fn observe(&mut self, posterior: &mut Posterior, point: usize, count: f64, sum: f64) {
         posterior.observe(Observation { point, count, average: sum / count });
@@ -72,6 +77,11 @@ impl Acquisition for Ucb {
         self.search.observe(posterior, point, count, sum);
     }
 
+    #[inline]
+    fn corridor(&mut self, posterior: &Posterior, point: usize, step: u64, at_most: u64) -> Option<Corridor> {
+        self.search.corridor(posterior, point, at_most, |ahead| self.kappa.at(step + ahead))
+    }
+
     fn flush(&mut self, posterior: &mut Posterior) {
         self.search.fold(posterior);
     }
@@ -128,7 +138,9 @@ impl ExpectedImprovement {
 impl Acquisition for ExpectedImprovement {
     fn choose(&mut self, posterior: &mut Posterior, _: u64, dice: &mut Dice) -> usize {
         let target = incumbent(posterior) + self.margin;
-        vectorized!(simd => self.best(simd, posterior.mean(), posterior.variance(), target, dice))
+        let point = vectorized!(simd => self.best(simd, posterior.mean(), posterior.variance(), target, dice));
+        posterior.expect(point, &self.bounds);
+        point
     }
 }
 
@@ -171,13 +183,15 @@ impl Acquisition for ImprovementChance {
         let (target, mean, variance) = (incumbent(posterior) + self.margin, posterior.mean(), posterior.variance());
         self.scores.resize(mean.len(), 0.0);
         // The chance rises with the z-score, which never underflows.
-        vectorized!(simd => {
+        let point = vectorized!(simd => {
             for at in (0..mean.len()).step_by(LANES) {
                 let sd = load(simd, variance, at).max(LEAST_VARIANCE).sqrt();
                 store((load(simd, mean, at) - target) / sd, &mut self.scores, at);
             }
             best_of(simd, &self.scores, &mut dice.rng)
-        })
+        });
+        posterior.expect(point, &self.scores);
+        point
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::acquisition::Acquisition;
 use super::design::{Design, Model};
-use crate::gp::{Gp, Group, Learner, Posterior, Prediction, Prior};
+use crate::gp::{Corridor, Gp, Group, Learner, Posterior, Prediction, Prior};
 use crate::random::{Dice, Rng, best_scoring};
 use crate::replicate::{Policy, Rewards, Run};
 
@@ -47,23 +47,13 @@ impl<A: Acquisition> Optimiser<A> {
         }
     }
 
-    fn groups(&self) -> Vec<Group> {
-        let group = |&(point, rewards): &(usize, Rewards)| Group {
-            point,
-            count: rewards.pulls(),
-            average: rewards.mean(),
-            spread: rewards.spread(),
-        };
-        self.data.iter().map(group).collect()
-    }
-
     /// The model for the data so far. `learner` carries on from its last fit.
     fn model(&self, learner: &mut Option<Learner>) -> (Gp, Arc<Prior>) {
         match &self.design.model {
             Model::Fixed(gp, prior) => (gp.clone(), prior.clone()),
             Model::Learnt(first) => {
                 let coordinates = self.design.setting.space.coordinates();
-                let gp = learner.get_or_insert_with(|| first.clone()).fit(coordinates, &self.groups());
+                let gp = learner.get_or_insert_with(|| first.clone()).fit(coordinates, &groups(&self.data));
                 let prior = Arc::new(gp.prior(coordinates));
                 (gp, prior)
             }
@@ -80,17 +70,39 @@ impl<A: Acquisition> Optimiser<A> {
         }
         self.learner = learner;
         self.acquisition.restart();
-        self.fitted =
-            Some(Fitted { posterior: gp.posterior(prior, &self.groups()), inverse_sd: 1.0 / gp.variance.sqrt(), gp });
+        self.fitted = Some(Fitted {
+            posterior: gp.posterior(prior, &groups(&self.data)),
+            inverse_sd: 1.0 / gp.variance.sqrt(),
+            gp,
+        });
     }
+}
+
+fn groups(data: &[(usize, Rewards)]) -> Vec<Group> {
+    let group = |&(point, rewards): &(usize, Rewards)| Group {
+        point,
+        count: rewards.pulls(),
+        average: rewards.mean(),
+        spread: rewards.spread(),
+    };
+    data.iter().map(group).collect()
 }
 
 impl<A: Acquisition> Policy for Optimiser<A> {
     #[inline]
-    fn choose(&mut self, step: u64, _: u64) -> Run {
+    fn choose(&mut self, step: u64, at_most: u64) -> Run {
         loop {
-            if let Some(fitted) = &mut self.fitted {
-                return Run::once(self.acquisition.choose(&mut fitted.posterior, step, &mut self.dice));
+            if let Some(Fitted { gp, inverse_sd, posterior }) = &mut self.fitted {
+                let point = self.acquisition.choose(posterior, step, &mut self.dice);
+                let at_most = at_most.min(self.fit_at - self.heard);
+                let Some(Corridor { steps, floor, ceiling }) =
+                    self.acquisition.corridor(posterior, point, step, at_most)
+                else {
+                    return Run::once(point);
+                };
+                let sd = 1.0 / *inverse_sd;
+                let run = Run::of(point, steps).while_above(gp.mean + sd * floor.slope, -sd * floor.start);
+                return run.while_below(gp.mean + sd * ceiling.slope, sd * ceiling.start);
             }
             match self.first_points.next() {
                 Some(point) => return Run::once(point),
@@ -125,12 +137,17 @@ impl<A: Acquisition> Policy for Optimiser<A> {
         best_scoring(posterior.observed().map(|point| (point, posterior.mean()[point])), &mut self.dice.rng)
     }
 
-    fn posterior(&self) -> Option<Prediction> {
+    fn posterior(&self, point: usize, rewards: Rewards) -> Option<Prediction> {
+        let mut data = self.data.clone();
+        match self.places[point] {
+            0 => data.extend((rewards.count > 0).then_some((point, rewards))),
+            place => data[place as usize - 1].1 += rewards,
+        }
         let (gp, prior) = match &self.fitted {
             Some(fitted) => (fitted.gp.clone(), fitted.posterior.prior().clone()),
             None => self.model(&mut self.learner.clone()),
         };
-        let mut prediction = gp.prediction(&gp.posterior(prior, &self.groups()), 0..self.places.len());
+        let mut prediction = gp.prediction(&gp.posterior(prior, &groups(&data)), 0..self.places.len());
         prediction.mean.mapv_inplace(|mean| self.design.setting.orient(mean, 1.0));
         Some(prediction)
     }

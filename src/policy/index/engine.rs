@@ -1,28 +1,30 @@
 //! Plays any index with two monotonicities, skipping the steps whose action is certain.
 
-use super::score_of;
 use crate::policy::arms::{Arms, Noise};
-use crate::random::{Rng, tie_break};
+use crate::random::{Rng, best_of};
 use crate::replicate::{Policy, Rewards, Run};
+use crate::simd::*;
 
 /// A score for an arm. Skipping is exact provided that
-/// 1. the score never falls as `t` grows, and
+/// 1. the score never falls as the level rises, and
 /// 2. with 0/1 rewards, no `m` or fewer rewards leave it lower than `m` failures do.
 pub trait Index {
     /// Whether each arm is played once before any score counts.
     const OPENS: bool = true;
+    /// Whether the score is `mean + level·f(pulls)`, where `level` is scaled by the noise. All arms are then
+    /// scored in vectors. Other scores must be for 0/1 rewards, and are computed only where needed.
+    const IS_LINEAR: bool = false;
 
-    /// The part of the score that depends only on `t`, the steps so far.
+    /// The part of the score that depends only on `t`, the steps so far. Rising and concave.
     fn level(&self, t: f64) -> f64 {
         libm::log(t)
     }
 
-    fn score(&self, mean: f64, pulls: f64, level: f64, sd: f64) -> f64;
+    fn score(&self, mean: f64, pulls: f64, level: f64) -> f64;
 
-    /// The means above which an arm with each number of `pulls` beats `bar`, if the sum that it
-    /// needs is convex in between. That allows longer runs than assuming failures, on any rewards.
-    fn means_needed(&self, pulls: [f64; 2], level: f64, sd: f64, bar: f64) -> Option<[f64; 2]> {
-        let _ = (pulls, level, sd, bar);
+    /// The sums above which an arm with each number of `pulls` beats `bar`, if what it needs in
+    /// between is convex. That allows longer runs than assuming failures does, on any rewards.
+    fn sums_needed(&self, _pulls: [f64; 2], _level: f64, _bar: f64) -> Option<[f64; 2]> {
         None
     }
 }
@@ -30,163 +32,173 @@ pub trait Index {
 pub struct IndexPolicy<I> {
     index: I,
     arms: Arms,
-    /// Each arm with a bound on its score up to `bounded_until`, largest first.
-    /// An arm heard from since the last choice has an infinite bound.
-    ranking: Vec<(f64, u32)>,
+    /// Up to `bounded_until`, no score is above `base + gain·level`. A linear score equals it.
+    base: Vec<f64>,
+    gain: Vec<f64>,
     bounded_until: u64,
     bound_level: f64,
+    /// Arms whose bound is infinite, because they have been heard from since it was set.
+    unbounded: Vec<usize>,
+    scores: Vec<f64>,
+    contenders: Vec<usize>,
+    /// The last t and level, whose secant bounds the level's growth from here on.
+    previous: (f64, f64),
     /// How far ahead the next run tries to commit.
     reach: u64,
     /// Where the latest run would end if nothing cut it short.
     planned_end: u64,
-    tied: Vec<u32>,
     pub rng: Rng,
 }
 
 impl<I: Index> IndexPolicy<I> {
     pub fn new(index: I, count: usize, noise: Noise, mut rng: Rng) -> Self {
+        let mut base = vec![f64::NEG_INFINITY; padded(count)];
+        base[..count].fill(if I::OPENS { 0.0 } else { index.score(0.0, 0.0, 0.0) });
         Self {
             index,
             arms: Arms::new(count, noise, &mut rng),
-            ranking: (0..count as u32).map(|arm| (f64::INFINITY, arm)).collect(),
-            bounded_until: 0,
-            bound_level: 0.0,
+            gain: vec![0.0; base.len()],
+            scores: base.clone(),
+            base,
+            bounded_until: if I::IS_LINEAR { u64::MAX - 1 } else { 0 },
+            bound_level: f64::INFINITY,
+            unbounded: Vec::new(),
+            contenders: Vec::new(),
+            previous: (f64::NAN, f64::NAN),
             reach: 1,
             planned_end: 0,
-            tied: Vec::new(),
             rng,
         }
     }
 
-    #[inline]
-    fn score(&self, arm: u32, level: f64) -> f64 {
-        score_of(&self.index, &self.arms.rewards[arm as usize], level, self.arms.sd())
-    }
-
-    fn update_bounds(&mut self, step: u64) {
-        // An estimated noise moves every score at every step.
-        let pooled = self.arms.noise == Noise::Pooled;
-        if step > self.bounded_until || pooled {
-            self.bounded_until = if pooled { step } else { step + step / 16 };
-            self.bound_level = self.index.level((self.bounded_until - 1) as f64);
-            let mut last = (u64::MAX, 0.0, 0.0);
-            for place in 0..self.ranking.len() {
-                self.ranking[place].0 = self.score_unless_same(self.ranking[place].1, self.bound_level, &mut last);
-            }
-            return self.ranking.sort_by(|a, b| b.0.total_cmp(&a.0));
-        }
-        let heard = self.ranking.iter().take_while(|entry| entry.0 == f64::INFINITY).count();
-        for mut place in (0..heard).rev() {
-            let arm = self.ranking[place].1;
-            let bound = self.score(arm, self.bound_level);
-            while let Some(&next) = self.ranking.get(place + 1).filter(|next| next.0 > bound) {
-                self.ranking[place] = next;
-                place += 1;
-            }
-            self.ranking[place] = (bound, arm);
-        }
-    }
-
-    /// Neighbours in the ranking often have the same rewards, and some scores are dear.
-    #[inline]
-    fn score_unless_same(&self, arm: u32, level: f64, last: &mut (u64, f64, f64)) -> f64 {
-        let Rewards { count, sum, .. } = self.arms.rewards[arm as usize];
-        if (count, sum) != (last.0, last.1) {
-            *last = (count, sum, self.score(arm, level));
+    /// Many arms often have the same rewards, and some scores are dear.
+    fn score_unless_same(&self, arm: usize, level: f64, last: &mut (u64, f64, f64)) -> f64 {
+        let rewards = &self.arms.rewards[arm];
+        if (rewards.count, rewards.sum) != (last.0, last.1) {
+            *last = (rewards.count, rewards.sum, self.index.score(rewards.mean(), rewards.pulls(), level));
         }
         last.2
     }
 
-    /// The best arm at `level`, with ties broken at random in the order of the arms.
-    fn best(&mut self, level: f64) -> usize {
-        let (mut top, mut last) = (f64::NEG_INFINITY, (u64::MAX, 0.0, 0.0));
-        self.tied.clear();
-        for &(bound, arm) in &self.ranking {
-            if bound < top {
-                break;
-            }
-            let score = self.score_unless_same(arm, level, &mut last);
-            if score > top {
-                top = score;
-                self.tied.clear();
-            }
-            if score == top {
-                self.tied.push(arm);
-            }
-        }
-        let chosen = tie_break(self.tied.len(), &mut self.rng);
-        *self.tied.select_nth_unstable(chosen).1 as usize
+    fn bound(&mut self, arms: impl Iterator<Item = usize>) {
+        let mut last = (0, 0.0, 0.0);
+        arms.for_each(|arm| self.base[arm] = self.score_unless_same(arm, self.bound_level, &mut last));
     }
 
-    /// A run of at most `steps` steps in which one arm beats what any other could score by its end.
-    #[inline]
-    fn certain_run(&self, t: f64, level: f64, steps: u64) -> Option<Run> {
-        let last_level = self.index.level(t + (steps - 1) as f64);
-        let (mut leader, mut top, mut bar) = (0, f64::NEG_INFINITY, f64::NEG_INFINITY);
-        for &(bound, arm) in &self.ranking {
-            if bound <= bar {
-                break;
-            }
-            let score = self.score(arm, last_level);
-            (leader, bar, top) = if score > top { (arm, top, score) } else { (leader, bar.max(score), top) };
+    /// Fills `scores`. The largest, and with `runner_up` the next, are exact; the rest may be bounds.
+    #[inline(always)]
+    fn score_all<S: Simd>(&mut self, simd: S, level: f64, runner_up: bool) {
+        for at in (0..self.scores.len()).step_by(LANES) {
+            store(load(simd, &self.base, at) + load(simd, &self.gain, at) * level, &mut self.scores, at);
         }
+        if I::IS_LINEAR {
+            return;
+        }
+        // The arms with the highest bounds set a bar, which most other bounds fall short of.
+        let (mut last, mut bar, mut first) = ((0, 0.0, 0.0), f64::INFINITY, [(0, 0.0); 2]);
+        let first = &mut first[..1 + usize::from(runner_up)];
+        for entry in first.iter_mut() {
+            let arm = top_two(simd, &self.scores).0;
+            *entry = (arm, self.score_unless_same(arm, level, &mut last));
+            (bar, self.scores[arm]) = (bar.min(entry.1), f64::NEG_INFINITY);
+        }
+        self.contenders.clear();
+        each_at_least(simd, &self.scores, bar, |arm| self.contenders.push(arm));
+        for &arm in &self.contenders {
+            self.scores[arm] = self.score_unless_same(arm, level, &mut last);
+        }
+        first.iter().for_each(|&(arm, score)| self.scores[arm] = score);
+    }
+
+    /// A run of at most `steps` steps in which `leader` stays above `bar`, if it is there now.
+    #[inline(always)]
+    fn run_above(&self, leader: usize, level: f64, bar: f64, steps: u64) -> Option<Run> {
         // Stay clear of rounding, here and in the numerical scores.
-        let (arm, sd) = (&self.arms.rewards[leader as usize], self.arms.sd());
-        let bar = bar + 1e-13 * bar.abs() + 1e-11 * sd;
-        let (pulls, ahead) = (arm.pulls(), (steps - 1) as f64);
-        if let Some([now, then]) = self.index.means_needed([pulls, pulls + ahead], level, sd, bar) {
-            let (slack, slope) = (arm.sum - pulls * now, then + (then - now) * pulls / ahead);
-            return (slack > 0.0).then(|| Run::of(leader as usize, steps).while_above(slope, slack));
+        let bar = bar + 1e-13 * bar.abs() + 1e-11 * self.arms.sd();
+        let (arm, ahead) = (&self.arms.rewards[leader], (steps - 1) as i64 as f64);
+        let (pulls, per_step) = (arm.pulls(), 1.0 / ahead);
+        if let Some([now, then]) = self.index.sums_needed([pulls, pulls + ahead], level, bar) {
+            return (arm.sum > now).then(|| Run::of(leader, steps).while_above((then - now) * per_step, arm.sum - now));
         }
-        let survives =
-            |failures: f64| self.index.score(arm.sum / (pulls + failures), pulls + failures, level, sd) > bar;
-        let now = self.score(leader, level);
-        // A failure costs about mean/pulls, which gives a first guess.
-        let mut failures = ((now - bar) * pulls / (now + 1e-9)).clamp(0.0, ahead) as u64;
-        while failures > 0 && !survives(failures as f64) {
-            failures /= 2;
+        let survives = |failures: f64| self.index.score(arm.sum / (pulls + failures), pulls + failures, level) > bar;
+        // A failure costs at most about 1/pulls, which gives a first guess.
+        let mut failures =
+            ((self.scores[leader] - bar) * pulls / (self.scores[leader] + 1e-9)).clamp(0.0, ahead) as u64;
+        while !survives(failures as f64) {
+            failures = failures.checked_sub(1)? / 2;
         }
-        (now > bar).then(|| Run::of(leader as usize, failures + 1))
+        Some(Run::of(leader, failures + 1))
+    }
+
+    #[inline(always)]
+    fn decide<S: Simd>(&mut self, simd: S, step: u64, at_most: u64) -> (usize, Run) {
+        let t = (step - 1) as i64 as f64;
+        let (level, scale) = (self.index.level(t), if I::IS_LINEAR { self.arms.sd() } else { 1.0 });
+        let (earlier, earlier_level) = std::mem::replace(&mut self.previous, (t, level));
+        self.reach = if step == self.planned_end { (2 * self.reach).min(step) } else { self.reach };
+        let steps = self.reach.min(at_most).min(self.bounded_until + 1 - step);
+        // An estimated noise moves every score at every step.
+        if steps > 1 && self.arms.noise != Noise::Pooled {
+            let last_level = level + (level - earlier_level) * ((steps - 1) as i64 as f64 / (t - earlier));
+            self.score_all(
+                simd,
+                if last_level < self.bound_level { last_level } else { self.bound_level } * scale,
+                true,
+            );
+            let (leader, bar) = top_two(simd, &self.scores);
+            if let Some(run) = self.run_above(leader, level * scale, bar, steps) {
+                self.planned_end = step + steps;
+                return (leader, run);
+            }
+            self.reach = steps - steps / 2;
+        }
+        self.score_all(simd, level * scale, false);
+        let (mut best, runner_up) = top_two(simd, &self.scores);
+        let is_tied = runner_up == self.scores[best];
+        if is_tied {
+            best = best_of(simd, &self.scores, &mut self.rng);
+        }
+        self.planned_end = if steps == 1 && !is_tied { step + 1 } else { 0 };
+        (best, Run::once(best))
     }
 }
 
 impl<I: Index> Policy for IndexPolicy<I> {
     #[inline]
     fn choose(&mut self, step: u64, at_most: u64) -> Run {
-        if self.ranking.len() == 1 {
+        let count = self.arms.rewards.len();
+        if count == 1 {
             return Run::of(0, at_most);
         }
         if let Some(arm) = I::OPENS.then(|| self.arms.untried()).flatten() {
             return Run::once(arm);
         }
-        self.update_bounds(step);
-        if step == self.planned_end {
-            self.reach = (2 * self.reach).min(step);
+        if step > self.bounded_until {
+            self.bounded_until = step + step / 16;
+            self.bound_level = self.index.level((self.bounded_until - 1) as f64);
+            self.bound(0..count);
+            self.unbounded.clear();
         }
-        let t = (step - 1) as f64;
-        let (level, steps) = (self.index.level(t), self.reach.min(at_most).min(self.bounded_until + 1 - step));
-        if steps > 1 {
-            if let Some(run) = self.certain_run(t, level, steps) {
-                self.planned_end = step + steps;
-                return run;
-            }
-            self.reach = steps / 2;
+        let (chosen, run) = vectorized!(simd => self.decide(simd, step, at_most));
+        if !I::IS_LINEAR && self.unbounded != [chosen] {
+            // The chosen arm is about to be heard from again, so a bound on it would be wasted.
+            let mut arms = std::mem::take(&mut self.unbounded);
+            self.bound(arms.iter().copied().filter(|&arm| arm != chosen));
+            arms.retain(|&arm| arm == chosen);
+            self.unbounded = arms;
         }
-        let best = self.best(level);
-        self.planned_end = if self.tied.len() == 1 && steps == 1 { step + 1 } else { 0 };
-        Run::once(best)
+        run
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.arms.observe(action, rewards);
-        // During the opening every bound is infinite already.
-        if self.bounded_until > 0 {
-            let place = self.ranking.iter().position(|entry| entry.1 as usize == action).unwrap_or(0);
-            if place > 0 {
-                self.ranking.copy_within(..place, 1);
-            }
-            self.ranking[0] = (f64::INFINITY, action as u32);
+        if I::IS_LINEAR {
+            let (mean, pulls) = (self.arms.rewards[action].mean(), self.arms.rewards[action].pulls());
+            self.base[action] = mean;
+            self.gain[action] = self.index.score(0.0, pulls, 1.0);
+        } else if std::mem::replace(&mut self.base[action], f64::INFINITY) < f64::INFINITY {
+            self.unbounded.push(action);
         }
     }
 }

@@ -43,17 +43,18 @@ struct Average {
 
 impl Index for Average {
     const OPENS: bool = false;
+    const IS_LINEAR: bool = true;
 
     fn level(&self, _: f64) -> f64 {
         0.0
     }
 
-    fn score(&self, mean: f64, pulls: f64, _: f64, _: f64) -> f64 {
+    fn score(&self, mean: f64, pulls: f64, _: f64) -> f64 {
         if pulls == 0.0 { self.initial } else { mean }
     }
 
-    fn means_needed(&self, _: [f64; 2], _: f64, _: f64, bar: f64) -> Option<[f64; 2]> {
-        Some([bar; 2])
+    fn sums_needed(&self, pulls: [f64; 2], _: f64, bar: f64) -> Option<[f64; 2]> {
+        Some([pulls[0] * bar, pulls[1] * bar])
     }
 }
 

@@ -11,7 +11,7 @@ use super::arms::{NOISE, Noise};
 use super::{PolicyKind, require_binary};
 use crate::params::{About, Param};
 use crate::problem::Setting;
-use crate::replicate::{Player, Rewards};
+use crate::replicate::Player;
 use crate::special::{bernoulli_divergence, beta_distribution, normal_quantile_above, solve};
 
 pub const UCB: PolicyKind = PolicyKind {
@@ -101,16 +101,18 @@ fn player(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting, n
 struct Radius<F>(F);
 
 impl<F: Fn(f64) -> f64> Index for Radius<F> {
+    const IS_LINEAR: bool = true;
+
     fn level(&self, t: f64) -> f64 {
         (self.0)(t)
     }
 
-    fn score(&self, mean: f64, pulls: f64, level: f64, sd: f64) -> f64 {
-        mean + sd * level * (1.0 / pulls).sqrt()
+    fn score(&self, mean: f64, pulls: f64, level: f64) -> f64 {
+        mean + level * (1.0 / pulls).sqrt()
     }
 
-    fn means_needed(&self, pulls: [f64; 2], level: f64, sd: f64, bar: f64) -> Option<[f64; 2]> {
-        Some(pulls.map(|pulls| bar - self.score(0.0, pulls, level, sd)))
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
+        Some([pulls[0] * bar - level * pulls[0].sqrt(), pulls[1] * bar - level * pulls[1].sqrt()])
     }
 }
 
@@ -118,7 +120,7 @@ impl<F: Fn(f64) -> f64> Index for Radius<F> {
 struct Tuned;
 
 impl Index for Tuned {
-    fn score(&self, mean: f64, pulls: f64, level: f64, _: f64) -> f64 {
+    fn score(&self, mean: f64, pulls: f64, level: f64) -> f64 {
         let width = level / pulls;
         mean + (width * (mean * (1.0 - mean) + (2.0 * width).sqrt()).min(0.25)).sqrt()
     }
@@ -130,17 +132,20 @@ struct Minimax {
 }
 
 impl Index for Minimax {
+    const IS_LINEAR: bool = true;
+
     fn level(&self, _: f64) -> f64 {
-        0.0
+        2.0
     }
 
-    fn score(&self, mean: f64, pulls: f64, _: f64, sd: f64) -> f64 {
-        if pulls < self.even_share { mean + 2.0 * sd * (log(self.even_share / pulls) / pulls).sqrt() } else { mean }
+    fn score(&self, mean: f64, pulls: f64, level: f64) -> f64 {
+        if pulls < self.even_share { mean + level * (log(self.even_share / pulls) / pulls).sqrt() } else { mean }
     }
 
-    fn means_needed(&self, pulls: [f64; 2], _: f64, sd: f64, bar: f64) -> Option<[f64; 2]> {
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
         // The needed sum has a corner where the bonus ends, so a run across it counts on no bonus.
-        Some(pulls.map(|each| if pulls[1] < self.even_share { bar - self.score(0.0, each, 0.0, sd) } else { bar }))
+        let level = if pulls[1] < self.even_share { level } else { 0.0 };
+        Some(pulls.map(|pulls| pulls * (bar - self.score(0.0, pulls, level))))
     }
 }
 
@@ -148,7 +153,7 @@ impl Index for Minimax {
 struct Divergence;
 
 impl Index for Divergence {
-    fn score(&self, p: f64, pulls: f64, level: f64, _: f64) -> f64 {
+    fn score(&self, p: f64, pulls: f64, level: f64) -> f64 {
         let budget = level / pulls;
         if p == 0.0 || p == 1.0 {
             return (-expm1(-budget)).max(p);
@@ -163,16 +168,17 @@ impl Index for Divergence {
         raised(expm1(shift))
     }
 
-    fn means_needed(&self, pulls: [f64; 2], level: f64, _: f64, bar: f64) -> Option<[f64; 2]> {
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
         let needed = |pulls: f64| {
             let budget = level / pulls;
             if -log1p(-bar) < budget {
-                return -1e-9 / pulls;
+                return -1e-9;
             }
             let guess = bar - (2.0 * budget * bar * (1.0 - bar)).sqrt();
-            solve(0.0, bar, guess, |p| {
-                (budget - bernoulli_divergence(p, bar), log(bar * (1.0 - p) / (p * (1.0 - bar))))
-            })
+            pulls
+                * solve(0.0, bar, guess, |p| {
+                    (budget - bernoulli_divergence(p, bar), log(bar * (1.0 - p) / (p * (1.0 - bar))))
+                })
         };
         (bar < 1.0).then(|| pulls.map(needed))
     }
@@ -186,7 +192,7 @@ impl Index for Quantile {
         t + 1.0
     }
 
-    fn score(&self, mean: f64, pulls: f64, step: f64, _: f64) -> f64 {
+    fn score(&self, mean: f64, pulls: f64, step: f64) -> f64 {
         let wins = (mean * pulls).round();
         let (a, b) = (1.0 + wins, 1.0 + pulls - wins);
         // Solved for 1 − x, where the small tail is computed without cancellation.
@@ -199,19 +205,13 @@ impl Index for Quantile {
     }
 }
 
-/// An arm's score by its rewards.
-#[inline]
-fn score_of(index: &impl Index, arm: &Rewards, level: f64, sd: f64) -> f64 {
-    index.score(arm.mean(), arm.pulls(), level, sd)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn the_kl_index_is_right_at_and_between_the_ends() {
-        let index = |mean| Divergence.score(mean, 10.0, log(100.0), 0.5);
+        let index = |mean| Divergence.score(mean, 10.0, log(100.0));
         assert!((index(0.0) - 0.369_043).abs() < 5e-7);
         assert_eq!(index(1.0), 1.0);
         for mean in [1e-9, 0.1, 0.5, 0.9] {
@@ -221,7 +221,7 @@ mod tests {
 
     #[test]
     fn the_bayes_index_meets_its_closed_forms() {
-        assert!((Quantile.score(1.0, 4.0, 50.0, 0.5) - libm::pow(0.98, 0.2)).abs() < 1e-13);
-        assert!((Quantile.score(0.0, 4.0, 50.0, 0.5) - (1.0 - libm::pow(0.02, 0.2))).abs() < 1e-13);
+        assert!((Quantile.score(1.0, 4.0, 50.0) - libm::pow(0.98, 0.2)).abs() < 1e-13);
+        assert!((Quantile.score(0.0, 4.0, 50.0) - (1.0 - libm::pow(0.02, 0.2))).abs() < 1e-13);
     }
 }

@@ -46,9 +46,9 @@ impl Policy for Discounted {
     fn choose(&mut self, _: u64, _: u64) -> Run {
         Run::once(vectorized!(simd => {
             for at in (0..self.odds.len()).step_by(LANES) {
-                let [first, second] = self.dice.normals(simd);
-                let wins = gamma_lanes(load(simd, &self.wins, at) + 1.0, first, &mut self.dice);
-                let losses = gamma_lanes(load(simd, &self.losses, at) + 1.0, second, &mut self.dice);
+
+                let wins = gamma_lanes(load(simd, &self.wins, at) + 1.0, &mut self.dice);
+                let losses = gamma_lanes(load(simd, &self.losses, at) + 1.0, &mut self.dice);
                 store(wins / losses, &mut self.odds, at);
             }
             self.odds[self.count..].fill(f64::NEG_INFINITY);

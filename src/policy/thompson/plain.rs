@@ -28,8 +28,7 @@ impl Policy for PlainBeta {
     }
 
     fn observe(&mut self, action: usize, reward: Rewards) {
-        let gamma = &mut self.gammas[action][usize::from(reward.sum == 0.0)];
-        *gamma = Gamma::new(gamma.shape + 1.0);
+        self.gammas[action][usize::from(reward.sum == 0.0)].grow();
     }
 
     fn recommend(&mut self) -> Option<usize> {

@@ -5,7 +5,7 @@
 
 use libm::{exp, expm1, log1p};
 
-use crate::random::{Dice, Gamma, Rng, normal};
+use crate::random::{Dice, Gamma};
 use crate::replicate::Rewards;
 use crate::simd::*;
 use crate::special::{LN_SQRT_TAU, bernoulli_divergence, ln_beta, normal_density};
@@ -42,9 +42,9 @@ pub trait Posterior {
     /// Pulls and the sum of rewards, the prior's included. The posterior mean is their ratio.
     fn evidence(&self) -> (f64, f64);
 
-    fn draw(&self, rng: &mut Rng) -> f64;
+    fn draw(&self, dice: &mut Dice) -> f64;
 
-    fn draw_sixteen<S: Simd>(&self, simd: S, dice: &mut Dice) -> [f64x8<S>; 2];
+    fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S>;
 
     /// The cut about `z` standard deviations below the mean.
     fn cut(&self, z: f64) -> Cut;
@@ -81,8 +81,7 @@ impl Posterior for Beta {
     #[inline(always)]
     fn update(&mut self, rewards: Rewards) {
         if rewards.count == 1 {
-            let gamma = &mut self.gammas[usize::from(rewards.sum > 0.0)];
-            *gamma = Gamma::new(gamma.shape + 1.0);
+            self.gammas[usize::from(rewards.sum > 0.0)].grow();
             self.ln_normaliser = f64::NAN;
         } else {
             let (a, b) = self.shapes();
@@ -97,14 +96,13 @@ impl Posterior for Beta {
     }
 
     #[inline(always)]
-    fn draw(&self, rng: &mut Rng) -> f64 {
-        self.gammas[1].draw(rng) / self.gammas[0].draw(rng)
+    fn draw(&self, dice: &mut Dice) -> f64 {
+        self.gammas[1].draw(dice) / self.gammas[0].draw(dice)
     }
 
     #[inline(always)]
-    fn draw_sixteen<S: Simd>(&self, simd: S, dice: &mut Dice) -> [f64x8<S>; 2] {
-        let (wins, losses) = (self.gammas[1].draw_sixteen(simd, dice), self.gammas[0].draw_sixteen(simd, dice));
-        [wins[0] / losses[0], wins[1] / losses[1]]
+    fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S> {
+        self.gammas[1].draw_lanes(simd, dice) / self.gammas[0].draw_lanes(simd, dice)
     }
 
     fn cut(&self, z: f64) -> Cut {
@@ -167,14 +165,13 @@ impl Posterior for Normal {
     }
 
     #[inline(always)]
-    fn draw(&self, rng: &mut Rng) -> f64 {
-        self.mean + self.sd * normal(rng)
+    fn draw(&self, dice: &mut Dice) -> f64 {
+        self.mean + self.sd * dice.pair().0
     }
 
     #[inline(always)]
-    fn draw_sixteen<S: Simd>(&self, simd: S, dice: &mut Dice) -> [f64x8<S>; 2] {
-        let [first, second] = dice.normals(simd);
-        [first * self.sd + self.mean, second * self.sd + self.mean]
+    fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S> {
+        dice.pairs(simd).0 * self.sd + self.mean
     }
 
     fn cut(&self, z: f64) -> Cut {

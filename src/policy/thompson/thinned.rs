@@ -1,7 +1,7 @@
 //! Thompson sampling that draws only what can matter. `docs/exactness.md` says why it is exact.
 //!
 //! A threshold splits each rival's posterior. A *cold* rival seldom draws above it, so the steps at
-//! which it may do so are drawn in advance. *Hot* rivals are drawn for sixteen steps at a time.
+//! which it may do so are drawn in advance. *Hot* rivals are drawn for eight steps at a time.
 //! With no hot rival, the leader's own rare draws below the threshold are treated the same way,
 //! and all the steps in between are one run.
 
@@ -15,7 +15,6 @@ use crate::random::{Dice, Geometric, best_scoring, exponential};
 use crate::replicate::{Policy, Rewards, Run};
 use crate::simd::*;
 
-const AHEAD: usize = 2 * LANES;
 /// With no more arms than this, the first steps are cheaper with all of them hot.
 const FEW_ARMS: usize = 64;
 /// The work, for each arm, after which a new threshold has paid for itself.
@@ -31,7 +30,7 @@ enum Role {
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Draws([f64; AHEAD]);
+struct Draws([f64; LANES]);
 
 /// A draw, and whose it is.
 type Bid = (f64, usize);
@@ -74,8 +73,8 @@ impl<P: Posterior> Thinned<P> {
             leader_wait: Geometric::default(),
             hot: Vec::with_capacity(count.min(FEW_ARMS)),
             hot_draws: Vec::with_capacity(count.min(FEW_ARMS)),
-            best_hot: Draws([0.0; AHEAD]),
-            lane: AHEAD,
+            best_hot: Draws([0.0; LANES]),
+            lane: LANES,
             heard: Vec::new(),
             is_heard: vec![false; count],
             review_at: 0,
@@ -98,7 +97,7 @@ impl<P: Posterior> Thinned<P> {
         (self.review_at, self.work_left) = (2 * step + 100, PATIENCE * (self.arms.len() + 4) as f64);
 
         self.hot.clear();
-        self.lane = AHEAD;
+        self.lane = LANES;
         self.heard.drain(..).for_each(|arm| self.is_heard[arm] = false);
         let most_cold = if self.threshold.guard.is_some() { MOST_MASS } else { HOT_MASS };
         for arm in 0..self.arms.len() {
@@ -125,7 +124,7 @@ impl<P: Posterior> Thinned<P> {
         } else {
             self.roles[arm] = Role::Hot(self.hot.len());
             self.hot.push(arm);
-            self.lane = AHEAD;
+            self.lane = LANES;
             self.calendar.set(arm, Calendar::NEVER);
         }
     }
@@ -137,7 +136,7 @@ impl<P: Posterior> Thinned<P> {
         while let Some(arm) = self.heard.pop() {
             self.is_heard[arm] = false;
             match self.roles[arm] {
-                Role::Hot(place) if self.lane < AHEAD => self.draw_hot(place..place + 1),
+                Role::Hot(place) if self.lane < LANES => self.draw_hot(place..place + 1),
                 Role::Cold(..) => self.assign(arm, step, most_cold),
                 _ => {}
             }
@@ -149,34 +148,30 @@ impl<P: Posterior> Thinned<P> {
 
     #[inline(never)]
     fn draw_hot(&mut self, places: std::ops::Range<usize>) {
-        self.hot_draws.resize(self.hot.len(), Draws([0.0; AHEAD]));
+        self.hot_draws.resize(self.hot.len(), Draws([0.0; LANES]));
         vectorized!(simd => {
             for place in places {
-                let [first, second] = self.arms[self.hot[place]].draw_sixteen(simd, &mut self.dice);
-                store(first, &mut self.hot_draws[place].0, 0);
-                store(second, &mut self.hot_draws[place].0, LANES);
+                self.arms[self.hot[place]].draw_lanes(simd, &mut self.dice).store_slice(&mut self.hot_draws[place].0);
             }
-            for at in [0, LANES] {
-                let mut best = splat(simd, f64::NEG_INFINITY);
-                for draws in &self.hot_draws {
-                    best = best.max(load(simd, &draws.0, at));
-                }
-                store(best, &mut self.best_hot.0, at);
+            let mut best = splat(simd, f64::NEG_INFINITY);
+            for draws in &self.hot_draws {
+                best = best.max(load(simd, &draws.0, 0));
             }
+            best.store_slice(&mut self.best_hot.0);
         });
     }
 
     /// One step at which the leader and the hot rivals are all drawn.
     #[inline(always)]
     fn step(&mut self, step: u64) -> usize {
-        if self.lane == AHEAD {
+        if self.lane == LANES {
             self.draw_hot(0..self.hot.len());
             self.lane = 0;
-            self.work_left -= AHEAD as f64 * (STEP + HOT * self.hot.len() as f64);
+            self.work_left -= LANES as f64 * (STEP + HOT * self.hot.len() as f64);
         }
-        let lane = self.lane % AHEAD;
+        let lane = self.lane % LANES;
         self.lane += 1;
-        let (own, rival) = (self.arms[self.leader].draw(&mut self.dice.rng), self.best_hot.0[lane]);
+        let (own, rival) = (self.arms[self.leader].draw(&mut self.dice), self.best_hot.0[lane]);
         if own > rival && own > self.threshold.cut.draw && self.calendar.first().0 > step {
             return self.leader;
         }
@@ -250,7 +245,7 @@ impl<P: Posterior> Thinned<P> {
 
     fn draw_until(&mut self, arm: usize, wanted: impl Fn(f64) -> bool) -> f64 {
         loop {
-            let draw = self.arms[arm].draw(&mut self.dice.rng);
+            let draw = self.arms[arm].draw(&mut self.dice);
             if wanted(draw) {
                 return draw;
             }
@@ -306,3 +301,6 @@ impl<P: Posterior> Policy for Thinned<P> {
         best_scoring(evidence.map(|(arm, (pulls, sum))| (arm, sum / pulls)), &mut self.dice.rng)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,253 @@
+//! The GP against scikit-learn, and the GP policies against a posterior computed from scratch.
+
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+use regretlab::Metric;
+use regretlab::gp::{Gp, Kernel};
+use regretlab::ndarray::{Array1, Array2, array};
+use regretlab::rand::{RngExt, SeedableRng};
+
+use crate::support::*;
+
+const KERNELS: [(&str, Kernel); 4] = [
+    ("rbf", Kernel::Rbf),
+    ("matern12", Kernel::Matern12),
+    ("matern32", Kernel::Matern32),
+    ("matern52", Kernel::Matern52),
+];
+
+#[test]
+fn the_posterior_and_likelihood_match_scikit_learn() {
+    #[derive(serde::Deserialize)]
+    struct Case {
+        kernel: String,
+        lengthscales: Vec<f64>,
+        variance: f64,
+        mean: f64,
+        noise: f64,
+        points: Vec<Vec<f64>>,
+        values: Vec<f64>,
+        queries: Vec<Vec<f64>>,
+        posterior_mean: Vec<f64>,
+        posterior_sd: Vec<f64>,
+        log_marginal_likelihood: f64,
+    }
+    let mut file: BTreeMap<String, Vec<Case>> = toml::from_str(include_str!("../data/gp.toml")).unwrap();
+    let matrix = |rows: &[Vec<f64>]| Array2::from_shape_vec((rows.len(), rows[0].len()), rows.concat()).unwrap();
+    for case in file.remove("case").unwrap() {
+        let kernel = KERNELS.iter().find(|(name, _)| *name == case.kernel).unwrap().1;
+        let gp =
+            Gp { kernel, lengthscales: case.lengthscales, variance: case.variance, mean: case.mean, noise: case.noise };
+        let fitted = gp.condition(matrix(&case.points).view(), Array1::from(case.values).view()).unwrap();
+        let prediction = fitted.predict(matrix(&case.queries).view()).unwrap();
+        let found = prediction.mean.into_iter().chain(prediction.sd).chain([fitted.log_marginal_likelihood()]);
+        let wanted = case.posterior_mean.into_iter().chain(case.posterior_sd).chain([case.log_marginal_likelihood]);
+        found
+            .zip(wanted)
+            .for_each(|(found, wanted)| assert!((found - wanted).abs() < 1e-8, "{gp:?}: {found} against {wanted}"));
+    }
+}
+
+#[test]
+fn a_point_seen_m_times_has_the_closed_form_variance() {
+    let gp = Gp { kernel: Kernel::Rbf, lengthscales: vec![1.0], variance: 1.0, mean: 0.0, noise: 0.1 };
+    for count in [1, 7, 300] {
+        let fitted = gp.condition(Array2::zeros((count, 1)).view(), Array1::ones(count).view()).unwrap();
+        assert!(
+            (fitted.predict(array![[0.0]].view()).unwrap().sd[0].powi(2) - 0.01 / (count as f64 + 0.01)).abs() < 1e-12
+        );
+    }
+}
+
+/// The textbook posterior: the whole covariance matrix, conditioned on one reward at a time.
+struct Dense {
+    mean: Vec<f64>,
+    covariance: Vec<Vec<f64>>,
+    noise: f64,
+}
+
+impl Dense {
+    fn new(kernel: &str, lengthscale: f64, variance: f64, mean: f64, noise: f64, points: &[Vec<f64>]) -> Self {
+        let covariance = |a: &Vec<f64>, b: &Vec<f64>| {
+            let r = a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt() / lengthscale;
+            let (r3, r5) = (3_f64.sqrt() * r, 5_f64.sqrt() * r);
+            variance
+                * match kernel {
+                    "rbf" => (-r * r / 2.0).exp(),
+                    "matern12" => (-r).exp(),
+                    "matern32" => (1.0 + r3) * (-r3).exp(),
+                    _ => (1.0 + r5 + r5 * r5 / 3.0) * (-r5).exp(),
+                }
+        };
+        let covariance = points.iter().map(|a| points.iter().map(|b| covariance(a, b)).collect()).collect();
+        Self { mean: vec![mean; points.len()], covariance, noise: (noise * noise).max(1e-10 * variance) }
+    }
+
+    fn observe(&mut self, point: usize, reward: f64) {
+        let (column, surprise) = (self.covariance[point].clone(), reward - self.mean[point]);
+        for ((mean, row), own) in self.mean.iter_mut().zip(&mut self.covariance).zip(&column) {
+            let gain = own / (column[point] + self.noise);
+            *mean += gain * surprise;
+            row.iter_mut().zip(&column).for_each(|(covariance, other)| *covariance -= gain * other);
+        }
+    }
+
+    fn sd(&self, point: usize) -> f64 {
+        self.covariance[point][point].max(1e-30).sqrt()
+    }
+}
+
+fn grid(dimensions: u32, per_axis: usize) -> Vec<Vec<f64>> {
+    let place =
+        |action: usize, axis| (action / per_axis.pow(dimensions - 1 - axis) % per_axis) as f64 / (per_axis - 1) as f64;
+    (0..per_axis.pow(dimensions)).map(|action| (0..dimensions).map(|axis| place(action, axis)).collect()).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(90))]
+
+    #[test]
+    fn every_action_maximises_its_acquisition(
+        kernel in prop::sample::select(&KERNELS[..]),
+        (dimensions, per_axis, horizon) in prop_oneof![6 => (Just(1_u32), 2..70_usize, Just(6000)), 3 => (Just(2), 3..10_usize, Just(3000)), 1 => (Just(2), Just(24), Just(300))],
+        (lengthscale, variance, mean) in (0.05..0.8, 0.2..4.0_f64, -1.0..1.0),
+        noise in prop_oneof![1 => Just(0.0), 5 => 0.01..1.0],
+        (policy, kappa) in prop_oneof![3 => (Just("ucb"), (0.0..3.0).prop_map(Some)), 3 => Just(("ucb", None)), 1 => Just(("ei", None)), 1 => Just(("pi", None))],
+        (batch, delay) in prop_oneof![4 => Just((1, 0)), 1 => (1..20_usize, 0..10_usize)],
+        minimize: bool,
+    ) {
+        let (formula, bounds) = if dimensions == 1 { ("sin(7*x)*x", "[0,1]") } else { ("sin(4*x1)*cos(3*x2)", "[[0,1],[0,1]]") };
+        let problem = format!("function(f=\"{formula}\", bounds={bounds}, points={per_axis}, noise={noise}, minimize={minimize})");
+        let own = kappa.map_or(String::new(), |kappa| format!("kappa={kappa}"));
+        let spec = format!("gp-{policy}(kernel={}, lengthscale={lengthscale}, variance={variance}, mean={mean}, {own})", kernel.0);
+        let horizon = if noise == 0.0 { 60 } else { horizon };
+        let trace = rows(&Lab::new().ok(&format!("trace --problem '{problem}' --policy '{spec}' -T {horizon} --batch {batch} --delay {delay}")).stdout);
+
+        let (points, sign) = (grid(dimensions, per_axis), if minimize { -1.0 } else { 1.0 });
+        let (mut dense, mut heard, mut played) = (Dense::new(kernel.0, lengthscale, variance, sign * mean, noise, &points), 0, Vec::new());
+        for (before, row) in trace.iter().enumerate() {
+            while heard < (before / batch * batch).saturating_sub(delay) {
+                let action = number(&trace[heard], "action") as usize;
+                dense.observe(action, sign * number(&trace[heard], "reward"));
+                played.extend((!played.contains(&action)).then_some(action));
+                heard += 1;
+            }
+            let t = before as f64 + 1.0;
+            let kappa = kappa.unwrap_or((0.4 * (points.len() as f64 * (t * std::f64::consts::PI).powi(2) / 0.6).ln()).sqrt());
+            let incumbent = played.iter().map(|&point| dense.mean[point]).reduce(f64::max).unwrap_or(sign * mean);
+            let score = |point: usize| {
+                let (lead, sd) = (dense.mean[point] - incumbent, dense.sd(point));
+                let below = |z: f64| libm::erfc(-z / 2_f64.sqrt()) / 2.0;
+                match policy {
+                    "ucb" => dense.mean[point] + kappa * sd,
+                    "ei" => lead * below(lead / sd) + sd * (-(lead / sd).powi(2) / 2.0).exp() / std::f64::consts::TAU.sqrt(),
+                    _ => below((lead - 0.01 * variance.sqrt()) / sd),
+                }
+            };
+            // Without noise both sides divide by 1e-10, which leaves them about six digits.
+            let shortfall = (0..points.len()).map(score).fold(f64::MIN, f64::max) - score(number(row, "action") as usize);
+            prop_assert!(shortfall < if noise == 0.0 { 1e-6 } else { 1e-10 }, "step {t}: {shortfall}");
+        }
+    }
+}
+
+#[test]
+fn gp_thompson_plays_each_point_as_often_as_a_joint_draw_peaks_there() {
+    // Rewards arrive once, so the second half of the steps are draws from one posterior.
+    const HALF: usize = 40_000;
+    let policy = "gp-thompson(kernel=matern32, lengthscale=0.4, variance=2, mean=0.3)";
+    let line = format!(
+        "trace --problem 'function(f=\"0.3*x\", points=9, noise=60)' --policy '{policy}' -T {} --batch {HALF}",
+        2 * HALF
+    );
+    let (trace, points) = (rows(&Lab::new().ok(&line).stdout), grid(1, 9));
+    let (mut dense, mut rng) = (Dense::new("matern32", 0.4, 2.0, 0.3, 60.0, &points), regretlab::Rng::seed_from_u64(0));
+    for half in trace.chunks(HALF) {
+        let mut excess = [0.0; 9];
+        for row in half {
+            // A joint draw, a point at a time: each is conditioned on those before it.
+            let mut draw = Dense { mean: dense.mean.clone(), covariance: dense.covariance.clone(), noise: 0.0 };
+            (0..9).for_each(|point| {
+                draw.observe(
+                    point,
+                    draw.mean[point] + draw.sd(point) * rng.sample::<f64, _>(rand_distr::StandardNormal),
+                )
+            });
+            excess[(0..9).max_by(|&a, &b| draw.mean[a].total_cmp(&draw.mean[b])).unwrap()] -= 1.0;
+            excess[number(row, "action") as usize] += 1.0;
+        }
+        for (point, excess) in excess.into_iter().enumerate() {
+            let plays = half.iter().filter(|row| number(row, "action") as usize == point).count() as f64;
+            assert!(f64::abs(excess) < 4.0 * (2.0 * plays - excess).sqrt(), "point {point}: {excess} of {plays}");
+        }
+        half.iter().for_each(|row| dense.observe(number(row, "action") as usize, number(row, "reward")));
+    }
+}
+
+#[test]
+fn gp_sample_has_its_kernels_covariance() {
+    // The sum over two points one length scale apart has variance 2 + 2 exp(−½).
+    let reward = outcome("gp-sample(points=2, lengthscale=1, noise=0)", "grid", 2, 20_000).summary(Metric::Reward);
+    assert!(
+        (reward.sd.unwrap().powi(2) / (2.0 + 2.0 * (-0.5_f64).exp()) - 1.0).abs() < 4.0 * (2.0 / 20_000_f64).sqrt()
+    );
+}
+
+#[test]
+fn a_million_noiseless_repeats_leave_variances_in_range() {
+    let (lab, policy) = (Lab::new(), "gp-ucb(kernel=rbf, lengthscale=1, variance=1, mean=0)");
+    let line = format!(
+        "trace --problem 'function(f=\"sin(3*x)\", points=200)' --policy '{policy}' -T 1e6 --checkpoints 3 --posterior p.csv"
+    );
+    assert!(lab.command(&line).stdout(std::process::Stdio::null()).status().unwrap().success());
+    let posterior = rows(&lab.read("p.csv"));
+    assert_eq!(posterior.len(), 600);
+    assert!(posterior.iter().all(|row| (0.0..=1.0).contains(&number(row, "sd")) && number(row, "mean").abs() < 2.0));
+}
+
+#[test]
+fn bare_policies_do_not_depend_on_the_scale_of_inputs_or_outputs() {
+    let lab = Lab::new();
+    let regrets = |policy: &str, stretch: f64, factor: f64, shift: f64| -> Vec<f64> {
+        let mut rng = regretlab::Rng::seed_from_u64(0);
+        let mut table = "a,b,y\n".to_owned();
+        for [a, b] in (0..60).map(|_| [rng.random::<f64>(), rng.random::<f64>()]).collect::<Vec<_>>().repeat(2) {
+            table += &format!(
+                "{},{b},{}\n",
+                a * stretch,
+                ((5.0 * a).sin() * b + 0.1 * rng.random::<f64>()) * factor + shift
+            );
+        }
+        lab.write("t.csv", table);
+        let problem = format!("table(file=\"{}\", target=y)", lab.path("t.csv").display());
+        outcome(&problem, policy, 30, 20).replicates.iter().map(|last| last.regret / factor).collect()
+    };
+    for policy in ["gp-ucb", "gp-ei"] {
+        let plain = regrets(policy, 1.0, 1.0, 0.0);
+        for (stretch, factor, shift) in [(1.0, 1024.0, 0.0), (1.0, 1.0, 1e6), (1e-7, 1e-9, 0.0)] {
+            let changed = regrets(policy, stretch, factor, shift);
+            assert!(plain.iter().zip(&changed).all(|(a, b)| (a - b).abs() < 1e-6), "{policy}: {plain:?} {changed:?}");
+        }
+    }
+}
+
+#[test]
+fn the_optimisers_beat_random_search_on_branin() {
+    let simple = |policy| outcome("branin(points=64)", policy, 60, 100).summary(Metric::SimpleRegret).interval.unwrap();
+    for policy in ["gp-ucb", "gp-ei", "gp-pi", "gradient"] {
+        assert!(simple(policy)[1] < simple("random")[0], "{policy}");
+    }
+}
+
+#[test]
+fn trace_draws_a_panel_for_each_step() {
+    let lab = Lab::new();
+    lab.ok("trace --problem forrester --policy gp-ei -T 6 --plot");
+    let picture = text(&lab.read("trace.svg"));
+    assert!(
+        ["step 1", "step 6", "objective", "posterior mean", "samples", "next point"]
+            .iter()
+            .all(|part| picture.contains(part))
+    );
+}

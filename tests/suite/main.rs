@@ -1,0 +1,15 @@
+//! The integration tests, in one program so that the library is linked once.
+
+mod bandit_oracles;
+mod conformance;
+mod docs;
+mod durability;
+mod folders;
+mod gp;
+mod input;
+mod reference;
+mod reproducibility;
+mod statistics;
+mod support;
+mod tables;
+mod thompson;
