@@ -56,6 +56,12 @@ pub fn store<S: Simd>(vector: f64x8<S>, values: &mut [f64], at: usize) {
     vector.store_slice(&mut values[at..at + LANES]);
 }
 
+/// A mask of one lane, or of none if `lane` is past the last.
+#[inline(always)]
+pub fn is_lane<S: Simd>(simd: S, lane: usize) -> fearless_simd::mask64x8<S> {
+    u64x8::from_fn(simd, |each| each as u64).simd_eq(lane as u64)
+}
+
 /// The lanes that are set in a comparison's bitmask.
 #[inline(always)]
 pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
@@ -143,8 +149,20 @@ pub fn top_two<S: Simd>(simd: S, values: &[f64]) -> (usize, f64) {
         (first, second) = (first.max(chunk), second.max(first.min(chunk)));
     }
     let lane = first.simd_eq(first.reduce_max()).to_bitmask().trailing_zeros() as usize % LANES;
-    let is_winner = u64x8::from_fn(simd, |lane| lane as u64).simd_eq(lane as u64);
-    (starts[lane] as usize + lane, is_winner.select(second, first).reduce_max())
+    (starts[lane] as usize + lane, is_lane(simd, lane).select(second, first).reduce_max())
+}
+
+/// Whether every other value is below `values[index]`. The length is [`padded`].
+///
+/// Asking this of the last winner makes the usual case a branch that the CPU predicts, so that it
+/// starts on the next step before this one is done.
+#[inline(always)]
+pub fn leads_alone<S: Simd>(simd: S, values: &[f64], index: usize) -> bool {
+    let mut below = 0;
+    for chunk in values.chunks_exact(LANES) {
+        below += f64x8::from_slice(simd, chunk).simd_lt(values[index]).to_bitmask().count_ones() as usize;
+    }
+    below + 1 == values.len()
 }
 
 /// Calls `found` with each index whose value is at least `bar`. The length is [`padded`].

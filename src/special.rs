@@ -23,20 +23,22 @@ pub fn normal_density(z: f64) -> f64 {
 pub fn normal_quantile_above(tail: f64) -> f64 {
     solve(0.0, 40.0, (-2.0 * log(2.0 * tail)).sqrt() * 0.8, |z| {
         let beyond = normal_tail(z);
-        (log(tail / beyond), normal_density(z) / beyond)
+        let hazard = normal_density(z) / beyond;
+        [log(tail / beyond), hazard, hazard * (hazard - z)]
     })
 }
 
-/// The root in `[low, high]` of a rising function that returns its value and slope.
-/// Newton's method, with bisection whenever it would leave the bracket.
-pub fn solve(mut low: f64, mut high: f64, start: f64, function: impl Fn(f64) -> (f64, f64)) -> f64 {
+/// The root in `[low, high]` of a rising function that returns its value and two derivatives.
+/// Halley's method, with bisection whenever it would leave the bracket.
+pub fn solve(mut low: f64, mut high: f64, start: f64, function: impl Fn(f64) -> [f64; 3]) -> f64 {
     let mut x = if start > low && start < high { start } else { 0.5 * (low + high) };
     for _ in 0..200 {
-        let (value, slope) = function(x);
+        let [value, slope, curvature] = function(x);
         *if value < 0.0 { &mut low } else { &mut high } = x;
-        let next = x - value / slope;
-        // Each step squares the error, so the next would be below rounding.
-        if (next - x).abs() <= 1e-9 * x.abs() && slope.is_finite() {
+        let next = x - value * slope / (slope * slope - 0.5 * value * curvature).max(0.25 * slope * slope);
+        // Each step cubes the error, so the next would be below rounding.
+        let change = (next - x).abs();
+        if change <= 1e-5 * x.abs() && change * curvature.abs() <= 1e-4 * slope && slope.is_finite() {
             return next.clamp(low, high);
         }
         x = if next > low && next < high { next } else { 0.5 * (low + high) };
@@ -72,24 +74,46 @@ pub fn beta_distribution(a: f64, b: f64, x: f64) -> (f64, f64) {
     (below, front / (x * (1.0 - x)))
 }
 
-/// The continued fraction of DLMF 8.17.22, by Lentz's method.
+/// The x with ln P(X ≤ x) = `ln_chance` for X ~ Beta(a, b), where the chance is at most ½.
+pub fn beta_quantile(a: f64, b: f64, ln_chance: f64) -> f64 {
+    // The first guess is Abramowitz and Stegun's 26.5.22, with 26.2.22 for the normal quantile.
+    let t = (-2.0 * ln_chance).sqrt();
+    let z = t - (2.30753 + 0.27061 * t) / (1.0 + t * (0.99229 + 0.04481 * t));
+    let (first, second, excess) = (1.0 / (2.0 * a - 1.0), 1.0 / (2.0 * b - 1.0), (z * z - 3.0) / 6.0);
+    let share = (first + second) / 2.0;
+    let w = z * (share * (1.0 + excess * share)).sqrt() - (second - first) * (excess + 5.0 / 6.0 - 2.0 * share / 3.0);
+    let target = ln_chance + ln_beta(a, b);
+    solve(0.0, 1.0, a / (a + b * exp(2.0 * w)), |x| {
+        // The density over the chance; right of the mean the fraction is slow, but still converges.
+        let ratio = a * beta_fraction(a, b, x);
+        let slope = ratio / (x * (1.0 - x));
+        [
+            a * log(x) + b * log1p(-x) - log(ratio) - target,
+            slope,
+            slope * ((a - 1.0) / x - (b - 1.0) / (1.0 - x) - slope),
+        ]
+    })
+}
+
+/// The continued fraction of DLMF 8.17.22, by the recurrence for its convergents, in which no
+/// division waits for another.
 fn beta_fraction(a: f64, b: f64, x: f64) -> f64 {
-    let (mut value, mut upper, mut lower) = (1.0, 1.0, 0.0);
-    let away_from_zero = |v: f64| if v == 0.0 { 1e-300 } else { v };
+    let (mut top, mut last_top, mut bottom, mut last_bottom) = (1.0_f64, 1.0, 1.0_f64, 0.0);
     for m in (0..1_000_000).map(f64::from) {
-        let odd = -(a + m) * (a + b + m) * x / ((a + 2.0 * m) * (a + 2.0 * m + 1.0));
-        let even = (m + 1.0) * (b - m - 1.0) * x / ((a + 2.0 * m + 1.0) * (a + 2.0 * m + 2.0));
-        let before = value;
-        for term in [odd, even] {
-            upper = away_from_zero(1.0 + term / upper);
-            lower = 1.0 / away_from_zero(1.0 + term * lower);
-            value *= upper * lower;
-        }
-        if (value / before - 1.0).abs() < 1e-15 {
+        let scale = x / ((a + 2.0 * m) * (a + 2.0 * m + 1.0) * (a + 2.0 * m + 2.0));
+        let odd = -(a + m) * (a + b + m) * (a + 2.0 * m + 2.0) * scale;
+        let even = (m + 1.0) * (b - m - 1.0) * (a + 2.0 * m) * scale;
+        (last_top, last_bottom) = (top + odd * last_top, bottom + odd * last_bottom);
+        let before = (top, bottom);
+        (top, bottom) = (last_top + even * top, last_bottom + even * bottom);
+        if (top * before.1 - before.0 * bottom).abs() <= 2e-15 * (top * before.1).abs() {
             break;
         }
+        if bottom.abs() < 1e-100 {
+            [top, last_top, bottom, last_bottom] = [top, last_top, bottom, last_bottom].map(|part| part * 1e100);
+        }
     }
-    value
+    top / bottom
 }
 
 /// The Kullback-Leibler divergence of Bernoulli(p) from Bernoulli(q).

@@ -119,6 +119,17 @@ impl StudyArguments {
             ("lai_robbins", self.lai_robbins.then_some("true")),
         ];
         let given = single.into_iter().filter_map(|(key, value)| Some((key, value?)));
+        let mut names: Vec<&str> = single
+            .iter()
+            .filter(|(_, value)| value.is_some_and(|value| !value.contains('{')))
+            .map(|flag| flag.0)
+            .collect();
+        for name in self.sweep.iter().filter_map(|sweep| Some(sweep.split_once('=')?.0.trim())) {
+            if names.contains(&name) {
+                return Err(Error::Input(format!("--sweep: `{name}` is given twice")));
+            }
+            names.push(name);
+        }
         let mut flags = given.chain(self.sweep.iter().map(|sweep| ("sweep", sweep.as_str())));
         flags.try_fold(base.with_specs(&self.problem, &self.policy), |study, (key, value)| {
             study.set(key, value).map_err(|error| Error::Input(format!("--{key}: {error}")))

@@ -25,6 +25,9 @@ pub fn run(arguments: &RunArguments, registry: &Registry) -> Result<()> {
         Some(path) => Folder::claim(path, &plan, shard, arguments.force)?,
         None => Folder::pick(&plan, shard)?,
     };
+    if shard != Shard::WHOLE {
+        folder.require_split(shard.count)?;
+    }
     let mut journal = folder.journal(arguments.force)?;
     let (place, say) = (folder.path.display(), |line: String| (!arguments.quiet).then(|| remark(&line)));
     if journal.is_damaged {

@@ -26,20 +26,23 @@ pub fn submit(arguments: &SlurmArguments, registry: &Registry) -> Result<()> {
         return Err(Error::Input("sbatch is not on the PATH; --print shows what would be submitted".into()));
     }
     let folder = Folder::claim(&arguments.out, &plan, Shard::WHOLE, arguments.force)?;
+    folder.require_split(arguments.tasks)?;
     let (tasks, missing) = (arguments.tasks, missing_shards(&folder, &plan, arguments.tasks)?);
     std::fs::create_dir_all(folder.progress_folder()).map_err(Error::at(&folder.path))?;
     let place = folder.path.canonicalize().map_err(Error::at(&folder.path))?.display().to_string();
     let program = quote(&std::env::current_exe().map_err(Error::at(Path::new("this program")))?.display().to_string());
     // The tasks need the folder's lock.
     drop(folder);
+    let folder = quote(&place);
 
     let submission = |name: &str, log: &str, own: Option<String>, command: String| {
-        let usual = [format!("--job-name={name}"), format!("--chdir={place}"), format!("--output=progress/{log}.log")];
+        let usual = [
+            format!("--job-name={name}"),
+            format!("--chdir={place}"),
+            format!("--output={}/progress/{log}.log", place.replace('%', "%%")),
+        ];
         let all = usual.into_iter().chain(arguments.sbatch.iter().cloned()).chain(own).chain(["--parsable".into()]);
-        Submission {
-            arguments: all.collect(),
-            script: format!("#!/bin/sh\ncd {} && exec {program} {command}\n", quote(&place)),
-        }
+        Submission { arguments: all.collect(), script: format!("#!/bin/sh\nexec {program} {command}\n") }
     };
     let shard = format!(
         "--shard \"$SLURM_ARRAY_TASK_ID/{tasks}\" --threads \"${{SLURM_CPUS_PER_TASK:-${{SLURM_CPUS_ON_NODE:-1}}}}\""
@@ -49,14 +52,14 @@ pub fn submit(arguments: &SlurmArguments, registry: &Registry) -> Result<()> {
             "regretlab",
             "shard-%a",
             Some(format!("--array={}", ranges(&missing))),
-            format!("run study.toml --out . {shard}"),
+            format!("run {folder}/study.toml --out {folder} {shard}"),
         )
     });
     let mut merge = submission(
         "regretlab-merge",
         "merge",
         array.as_ref().map(|_| "--kill-on-invalid-dep=yes".into()),
-        "merge .".into(),
+        format!("merge {folder}"),
     );
 
     if arguments.print {
@@ -76,14 +79,9 @@ fn missing_shards(folder: &Folder, plan: &Plan, tasks: u64) -> Result<Vec<u64>> 
     let mut missing: Vec<u64> = (0..tasks).collect();
     for path in folder.shard_files() {
         let Ok(journal) = Journal::open(&path, &folder.study)? else { continue };
-        let Shard { index, count } = journal.shard();
-        if count != tasks {
-            return Err(Error::Input(format!(
-                "{} is one of {count} shards; go on with --tasks {count}",
-                path.display()
-            )));
+        if journal.is_complete(plan) {
+            missing.retain(|&index| journal.shard() != Shard { index, count: tasks });
         }
-        missing.retain(|&other| other != index || !journal.is_complete(plan));
     }
     Ok(missing)
 }
@@ -105,9 +103,10 @@ impl Submission {
             let output = child.wait_with_output()?;
             let printed = String::from_utf8_lossy(&output.stdout);
             let job = printed.trim().lines().last().and_then(|line| line.split(';').next());
-            job.filter(|_| output.status.success())
-                .map(String::from)
-                .ok_or(io::Error::other(format!("submitted no job ({})", output.status)))
+            job.filter(|_| output.status.success()).map(String::from).ok_or(io::Error::other(format!(
+                "submitted no job ({}); note that arrays hold at most MaxArraySize tasks",
+                output.status
+            )))
         };
         call().map_err(Error::at(Path::new("sbatch")))
     }

@@ -16,7 +16,13 @@ pub fn tables(results: &Results) -> String {
     let (plan, mut text) = (&results.plan, String::new());
     for (case, (outcomes, comparisons)) in plan.cases.iter().zip(results.groups()).take(MOST_TABLES) {
         let (title, replicates) = (plan.title(case), outcomes[0].replicates.len());
-        text += &format!("{title}: {replicates} replicate(s) of {} step(s)\n", plan.study.horizon);
+        let counts = [
+            (case.stage.setting.actions() as u64, "action"),
+            (plan.study.horizon, "step"),
+            (replicates as u64, "replicate"),
+        ];
+        let counts = counts.map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+        text += &format!("{title}: {}\n", counts.join(", "));
         text += &(ranking(case, outcomes, comparisons, plan.study.confidence).trim_fmt() + "\n\n");
     }
     if plan.cases.len() > MOST_TABLES {

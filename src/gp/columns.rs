@@ -1,14 +1,16 @@
 //! Columns of the posterior covariance, prior − VᵀV, kept so that they need only catch up.
 
+use ndarray::Array1;
+
 use super::Prior;
-use super::linalg::{BATCH, subtract_rows, subtract_rows_from_all};
+use super::linalg::{BATCH, aligned_zeros, flat_mut, subtract_rows, subtract_rows_from_all};
 use crate::simd::*;
 
 /// Kept columns may take this much memory, though a shortlist's worth is always kept.
 const KEPT_BYTES: usize = 8 << 20;
 const LEAST_KEPT: usize = 24;
 /// Once a column has this much of V to read, memory is the limit, and others can share the pass.
-const LONG_PASS_BYTES: usize = 256 << 10;
+const LONG_PASS_BYTES: usize = 384 << 10;
 /// Playing a point lowers the scores of those this alike, so they are poor guesses for what follows.
 const TOO_ALIKE: f64 = 0.9;
 
@@ -17,7 +19,7 @@ struct Column {
     /// How many rows of V have been subtracted from the prior's column.
     rows: usize,
     last_used: u64,
-    values: Vec<f64>,
+    values: Array1<f64>,
 }
 
 pub struct Columns {
@@ -52,10 +54,10 @@ impl Columns {
         if !missed.is_empty() {
             self.weights.clear();
             self.weights.extend(missed[point..].iter().step_by(stride));
-            subtract_rows(&mut column.values, missed, stride, &self.weights);
+            subtract_rows(flat_mut(&mut column.values), missed, stride, &self.weights);
             column.rows += self.weights.len();
         }
-        &mut column.values
+        flat_mut(&mut column.values)
     }
 
     /// If `point` is far behind, brings it up to date together with the best-scoring others that are.
@@ -95,7 +97,7 @@ impl Columns {
         }
         columns.iter_mut().for_each(|column| column.rows = rows.len() / stride);
         subtract_rows_from_all(
-            columns.map(|column| &mut column.values[..]),
+            columns.map(|column| flat_mut(&mut column.values)),
             &rows[first * stride..],
             stride,
             self.weights.as_chunks().0,
@@ -112,7 +114,7 @@ impl Columns {
             let place = self.free.pop().unwrap_or_else(|| self.make_room(prior.stride()));
             let column = &mut self.kept[place];
             (column.point, column.rows, self.places[point]) = (point, 0, place as u16 + 1);
-            prior.column(point, &mut column.values);
+            prior.column(point, flat_mut(&mut column.values));
         }
         let place = usize::from(self.places[point]) - 1;
         self.clock += 1;
@@ -121,8 +123,8 @@ impl Columns {
     }
 
     fn make_room(&mut self, stride: usize) -> usize {
-        if self.kept.len() < (KEPT_BYTES / 8 / stride).clamp(LEAST_KEPT, 256) {
-            self.kept.push(Column { point: 0, rows: 0, last_used: 0, values: vec![0.0; stride] });
+        if self.kept.len() < (KEPT_BYTES / 8 / stride).max(LEAST_KEPT) {
+            self.kept.push(Column { point: 0, rows: 0, last_used: 0, values: aligned_zeros(stride) });
             return self.kept.len() - 1;
         }
         let oldest = (0..self.kept.len()).min_by_key(|&place| self.kept[place].last_used).unwrap_or(0);

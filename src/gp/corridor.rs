@@ -43,11 +43,10 @@ impl<S: Simd> Standing<S> {
     #[inline(always)]
     pub fn corridor(&self, at_most: u64, kappa: impl Fn(u64) -> f64) -> Option<Corridor> {
         let (simd, active) = (self.mean.simd, self.active % LANES);
-        let is_active = u64x8::from_fn(simd, |lane| lane as u64).simd_eq(active as u64);
         let (mean, variance, sd) = (self.mean[active], self.variance[active], self.variance.sqrt());
         // How fast each deviation falls with β at first. It is concave, so this overstates the rivals'.
         let fall = self.covariance * self.covariance / (sd * 2.0).max(1e-100);
-        let (first_kappa, lead) = (kappa(0), is_active.select(splat(simd, 1e100), -self.mean + mean));
+        let (first_kappa, lead) = (kappa(0), is_lane(simd, active).select(splat(simd, 1e100), -self.mean + mean));
 
         // Go on for as long as half of every margin lasts.
         let loss = ((-fall + fall[active]) * first_kappa).max(1e-100);

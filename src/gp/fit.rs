@@ -81,7 +81,7 @@ impl Learner {
             groups = (0..MOST_POINTS).map(|pick| groups[pick * groups.len() / MOST_POINTS]).collect();
         }
         let points = coordinates.select(Axis(0), &groups.iter().map(|group| group.point).collect::<Vec<_>>());
-        let fallback = self.given.variance.map(f64::sqrt).or(self.given.noise).filter(|&sd| sd > 0.0).unwrap_or(1.0);
+        let fallback = self.given.variance.map(f64::sqrt).or(self.given.noise).filter(|&sd| sd > 1e-100).unwrap_or(1.0);
         let sample = Sample { points: points.view(), groups: &groups, centre, scale: scale.unwrap_or(fallback) };
         if scale.is_some() {
             self.climb(&sample);

@@ -2,6 +2,8 @@
 //!
 //! Matrices are row-major slices whose row length is a whole number of vectors.
 
+use ndarray::{Array, Array1, Axis, Dimension};
+
 use crate::simd::*;
 
 /// Columns worked on at once: a tile of every row then stays in cache.
@@ -9,7 +11,25 @@ const TILE: usize = 512;
 /// Outputs that share one pass over the rows.
 pub const BATCH: usize = 4;
 
-/// `out[j] -= Σᵣ weights[r] · rows[r · stride + j]`: the loop in which a GP spends its time.
+/// Zeros that start on a cache line, so that no vector of them straddles two.
+pub fn aligned_zeros(length: usize) -> Array1<f64> {
+    let zeros = Array1::<f64>::zeros(length + LANES - 1);
+    let start = zeros.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES - 1);
+    zeros.slice_axis_move(Axis(0), (start..start + length).into())
+}
+
+/// An array's elements. Every array here is in standard layout.
+#[inline(always)]
+pub fn flat<D: Dimension>(array: &Array<f64, D>) -> &[f64] {
+    array.as_slice().expect("standard layout")
+}
+
+#[inline(always)]
+pub fn flat_mut<D: Dimension>(array: &mut Array<f64, D>) -> &mut [f64] {
+    array.as_slice_mut().expect("standard layout")
+}
+
+/// `out[j] -=  Σᵣ weights[r] · rows[r · stride + j]`: the loop in which a GP spends its time.
 pub fn subtract_rows(out: &mut [f64], rows: &[f64], stride: usize, weights: &[f64]) {
     let (outs, weights) = (&mut [out], weights.as_chunks().0);
     vectorized!(simd => {

@@ -5,11 +5,11 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayView1};
+use ndarray::{Array1, Array2, Axis};
 
 use super::Prior;
 use super::columns::Columns;
-use super::linalg::{Cholesky, subtract_rows};
+use super::linalg::{Cholesky, aligned_zeros, flat, flat_mut, subtract_rows};
 use crate::simd::*;
 
 /// Below this share of the prior variance, noise would drown in the rounding of prior − VᵀV.
@@ -49,8 +49,8 @@ impl Posterior {
         let stride = prior.stride();
         let mut posterior = Self {
             noise,
-            mean: Array1::zeros(stride),
-            variance: Array1::zeros(stride),
+            mean: aligned_zeros(stride),
+            variance: aligned_zeros(stride),
             factor: Array2::zeros((0, stride)),
             history: Vec::new(),
             merged: Vec::new(),
@@ -73,11 +73,11 @@ impl Posterior {
 
     /// The mean at each point. The padding holds −∞, so that it never leads.
     pub fn mean(&self) -> &[f64] {
-        self.mean.as_slice().expect("standard layout")
+        flat(&self.mean)
     }
 
     pub fn variance(&self) -> &[f64] {
-        self.variance.as_slice().expect("standard layout")
+        flat(&self.variance)
     }
 
     pub fn observed(&self) -> impl Iterator<Item = usize> + Clone {
@@ -90,13 +90,13 @@ impl Posterior {
             return self.settle_alone(self.merged[self.places[observation.point] as usize - 1]);
         }
         let (row, distinct) = (self.history.len(), self.merged.len());
-        if row >= distinct + distinct.clamp(16, (SPARE_BYTES / 8 / self.prior.stride()).max(16)) {
+        if row >= distinct + (distinct / 2).clamp(32, (SPARE_BYTES / 8 / self.prior.stride()).max(32)) {
             return self.rebuild();
         }
         let (point, noise) = (observation.point, self.noise_of(observation));
         self.reserve_rows(row + 1);
         let stride = self.prior.stride();
-        let (earlier, rest) = self.factor.as_slice_mut().expect("standard layout").split_at_mut(row * stride);
+        let (earlier, rest) = flat_mut(&mut self.factor).split_at_mut(row * stride);
         let (column, out) = (self.columns.get(point, &self.prior, earlier), &mut rest[..stride]);
         let pivot = (column[point].max(0.0) + noise).sqrt();
         let (shrink, surprise) = (1.0 / pivot, (observation.average - self.mean[point]) / pivot);
@@ -110,7 +110,7 @@ impl Posterior {
 
     /// Every point's covariance with `point`.
     pub fn column(&mut self, point: usize) -> &[f64] {
-        let rows = &self.factor.as_slice().expect("standard layout")[..self.history.len() * self.prior.stride()];
+        let rows = &flat(&self.factor)[..self.history.len() * self.prior.stride()];
         let column = self.columns.get(point, &self.prior, rows);
         if self.prior.is_independent() {
             column[point] = self.variance[point];
@@ -120,14 +120,14 @@ impl Posterior {
 
     /// A hint that `point` is to be observed, and that points high in `scores` may follow.
     pub fn expect(&mut self, point: usize, scores: &[f64]) {
-        let rows = &self.factor.as_slice().expect("standard layout")[..self.history.len() * self.prior.stride()];
+        let rows = &flat(&self.factor)[..self.history.len() * self.prior.stride()];
         self.columns.fetch_with_likely(point, scores, &self.prior, rows);
     }
 
     /// Turns a joint draw from the prior into one from the posterior (Matheron's rule).
     /// `normals` has a standard normal for each of [`rows`](Self::rows), and is overwritten.
     pub fn condition_draw(&self, draw: &mut [f64], normals: &mut [f64]) {
-        let (stride, factor) = (self.prior.stride(), self.factor.as_slice().expect("standard layout"));
+        let (stride, factor) = (self.prior.stride(), flat(&self.factor));
         if self.prior.is_independent() {
             draw.iter_mut().zip(&self.variance).for_each(|(draw, variance)| *draw *= variance.sqrt());
         }
@@ -183,7 +183,7 @@ impl Posterior {
         }
         self.reserve_rows(size);
         let noise: Vec<f64> = self.merged.iter().map(|&observation| self.noise_of(observation)).collect();
-        let rows = &mut self.factor.as_slice_mut().expect("standard layout")[..size * stride];
+        let rows = &mut flat_mut(&mut self.factor)[..size * stride];
         let mut among = vec![0.0; size * padded(size)];
         for (place, (row, observation)) in rows.chunks_exact_mut(stride).zip(&self.merged).enumerate() {
             self.prior.column(observation.point, row);
@@ -201,8 +201,8 @@ impl Posterior {
     /// Moves the mean and variance by one row of V.
     fn absorb(&mut self, row: usize, surprise: f64) {
         let row = self.factor.row(row).to_slice().expect("standard layout");
-        let mean = self.mean.as_slice_mut().expect("standard layout");
-        let variance = self.variance.as_slice_mut().expect("standard layout");
+        let mean = flat_mut(&mut self.mean);
+        let variance = flat_mut(&mut self.variance);
         vectorized!(simd => for at in (0..row.len()).step_by(LANES) {
             let part = load(simd, row, at);
             store(load(simd, mean, at) + part * surprise, mean, at);
@@ -211,9 +211,13 @@ impl Posterior {
     }
 
     fn reserve_rows(&mut self, rows: usize) {
-        while self.factor.nrows() < rows {
-            let filler = ArrayView1::from(self.variance.as_slice().expect("standard layout"));
-            self.factor.push_row(filler).expect("rows of one length");
+        if self.factor.nrows() < rows {
+            // Rows not yet written take no memory.
+            let shape = ((rows + 1).next_power_of_two().max(128), self.prior.stride());
+            let mut larger = aligned_zeros(shape.0 * shape.1).into_shape_with_order(shape).expect("as many elements");
+            let used = (..self.history.len()).into();
+            larger.slice_axis_mut(Axis(0), used).assign(&self.factor.slice_axis(Axis(0), used));
+            self.factor = larger;
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use ndarray::{Array2, ArrayView2};
 
 use super::Kernel;
-use super::linalg::{Cholesky, scale, subtract_rows};
+use super::linalg::{Cholesky, flat, scale, subtract_rows};
 use crate::simd::*;
 
 /// Columns are kept for reuse while all of them together would fit in this many bytes.
@@ -56,7 +56,7 @@ impl Prior {
     }
 
     pub(super) fn axes(&self) -> impl Iterator<Item = &[f64]> {
-        self.axes.as_slice().expect("standard layout").chunks_exact(self.stride())
+        flat(&self.axes).chunks_exact(self.stride())
     }
 
     /// Writes every point's correlation with `point`.

@@ -78,15 +78,21 @@ impl Arms {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, arm: usize, rewards: Rewards) {
-        let before = self.rewards[arm];
-        self.rewards[arm] += rewards;
         if self.noise == Noise::Pooled {
-            self.within.0 += self.rewards[arm].spread() - before.spread();
-            self.within.1 += rewards.count - u64::from(before.count == 0);
-            self.all += rewards;
+            self.pool(arm, rewards);
         }
+        self.rewards[arm] += rewards;
+    }
+
+    #[inline(never)]
+    fn pool(&mut self, arm: usize, rewards: Rewards) {
+        let (before, mut after) = (self.rewards[arm], self.rewards[arm]);
+        after += rewards;
+        self.within.0 += after.spread() - before.spread();
+        self.within.1 += rewards.count - u64::from(before.count == 0);
+        self.all += rewards;
     }
 
     /// The standard deviation of a reward: for 0/1 rewards its bound, ½. Until some arm has been

@@ -29,18 +29,21 @@ pub const INDEX: PolicyKind = PolicyKind {
         let (formula, noise, count) =
             (args.formula("score", &VARIABLES)?, Noise::read(args, setting)?, setting.actions());
         // Arms that have paid 0 or 1 once each are the likeliest place for a formula to fail.
-        let mut trial = Scorer::new(&formula, 2, horizon);
+        let mut trial = Scorer::new(&formula, 2, [horizon as f64, count as f64]);
         trial.set(0, &Rewards::one(1.0));
         trial.set(1, &Rewards::one(if noise == Noise::Binary { 0.0 } else { 1.0 }));
-        let dice = &mut Dice::new(Streams { seed: 0, replicate: 0 }.open(Purpose::Policy));
-        if let Some(arm) = vectorized!(simd => trial.score(simd, count.max(2) as f64, count as f64, 0.5, dice)) {
-            return Err(
-                args.invalid("score", format!("is not a number at t={}, {}", count.max(2), trial.describe(arm)))
-            );
+        let (t, dice) = (count.max(2) as u64, &mut Dice::new(Streams { seed: 0, replicate: 0 }.open(Purpose::Policy)));
+        vectorized!(simd => trial.best(simd, t, 0.5, dice));
+        if let Some(fault) = trial.fault(t) {
+            return Err(args.invalid("score", fault));
         }
         Ok(Player::new(move |mut rng| {
             let arms = Arms::new(count, noise, &mut rng);
-            UserIndex { arms, scorer: Scorer::new(&formula, count, horizon), leader: 0, dice: Dice::new(rng) }
+            UserIndex {
+                arms,
+                scorer: Scorer::new(&formula, count, [horizon as f64, count as f64]),
+                dice: Dice::new(rng),
+            }
         }))
     },
 };
@@ -48,79 +51,92 @@ pub const INDEX: PolicyKind = PolicyKind {
 struct Scorer {
     machine: Machine,
     uses: [bool; VARIABLES.len()],
+    /// The t of the machine's first shared lane, and the noise that it was prepared with.
+    prepared: (u64, f64),
     /// For each sixteen arms, their mean, n, sum and var.
     statistics: Vec<[[f64; WIDTH]; 4]>,
     arms: usize,
     scores: Vec<f64>,
+    leader: usize,
 }
 
 impl Scorer {
-    fn new(formula: &Formula, arms: usize, horizon: u64) -> Self {
+    fn new(formula: &Formula, arms: usize, [horizon, count]: [f64; 2]) -> Self {
         let mut machine = Machine::new(formula, STATISTICS);
-        *machine.variable(1) = [horizon as f64; WIDTH];
-        let (uses, statistics) =
-            (std::array::from_fn(|variable| formula.uses(variable)), vec![[[1.0; WIDTH]; 4]; arms.div_ceil(WIDTH)]);
-        Self { machine, uses, statistics, arms, scores: vec![0.0; arms.next_multiple_of(WIDTH)] }
+        (*machine.variable(1), *machine.variable(2)) = ([horizon; WIDTH], [count; WIDTH]);
+        let (uses, blocks) = (std::array::from_fn(|variable| formula.uses(variable)), arms.div_ceil(WIDTH));
+        let (statistics, scores) = (vec![[[1.0; WIDTH]; 4]; blocks], vec![0.0; blocks * WIDTH]);
+        Self { machine, uses, prepared: (0, f64::NAN), statistics, arms, scores, leader: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, arm: usize, rewards: &Rewards) {
         let variance = if self.uses[VARIANCE] { rewards.spread() / rewards.pulls() } else { 0.0 };
-        for (column, value) in
-            self.statistics[arm / WIDTH].iter_mut().zip([rewards.mean(), rewards.pulls(), rewards.sum, variance])
-        {
+        let columns = &mut self.statistics[arm / WIDTH];
+        for (column, value) in columns.iter_mut().zip([rewards.mean(), rewards.pulls(), rewards.sum, variance]) {
             column[arm % WIDTH] = value;
         }
     }
 
-    /// Scores every arm, and returns one whose score is not a number.
+    /// The arm with the best score, or `None` if some score is not a number.
     #[inline(always)]
-    fn score<S: Simd>(&mut self, simd: S, t: f64, arms: f64, noise: f64, dice: &mut Dice) -> Option<usize> {
-        for (variable, value) in [(0, t), (2, arms), (3, noise)] {
-            *self.machine.variable(variable) = [value; WIDTH];
+    fn best<S: Simd>(&mut self, simd: S, t: u64, noise: f64, dice: &mut Dice) -> Option<usize> {
+        if t - self.prepared.0 >= WIDTH as u64 || (noise != self.prepared.1 && (self.uses[3] || self.prepared.0 == 0)) {
+            *self.machine.variable(0) = std::array::from_fn(|lane| t as f64 + lane as f64);
+            *self.machine.variable(3) = [noise; WIDTH];
+            self.machine.prepare(simd);
+            self.prepared = (t, noise);
         }
-        self.machine.prepare(simd);
-        for (block, statistics) in self.statistics.iter().enumerate() {
+        self.machine.select((t - self.prepared.0) as usize);
+        for (block, (statistics, scores)) in self.statistics.iter().zip(self.scores.chunks_exact_mut(WIDTH)).enumerate()
+        {
             for (offset, column) in statistics.iter().enumerate() {
                 if self.uses[STATISTICS + offset] {
                     *self.machine.variable(STATISTICS + offset) = *column;
                 }
             }
-            for at in [0, LANES].into_iter().filter(|_| self.uses[UNIFORM]) {
-                store(dice.uniforms(simd), self.machine.variable(UNIFORM), at);
+            if self.uses[UNIFORM] {
+                store(dice.uniforms(simd), self.machine.variable(UNIFORM), 0);
+                store(dice.uniforms(simd), self.machine.variable(UNIFORM), LANES);
             }
             if self.uses[NORMAL] {
                 dice.fill_normal(simd, self.machine.variable(NORMAL));
             }
-            let used = (self.arms - block * WIDTH).min(WIDTH);
+            let used = self.arms - block * WIDTH;
             let values = self.machine.run(simd, used);
             for at in [0, LANES] {
-                let real = f64x8::from_fn(simd, |lane| (at + lane) as f64).simd_lt(used as f64);
-                let scores = real.select(load(simd, values, at), splat(simd, f64::NEG_INFINITY));
-                if let Some(lane) = lanes_of(scores.is_nan().to_bitmask()).next() {
-                    return Some(block * WIDTH + at + lane);
-                }
-                // An arm that scores −∞ must still come before the padding.
-                store(real.select(scores.max(f64::MIN), scores), &mut self.scores, block * WIDTH + at);
+                let is_arm = f64x8::from_fn(simd, |lane| (at + lane) as f64).simd_lt(used as i32 as f64);
+                store(is_arm.select(load(simd, values, at), splat(simd, f64::NEG_INFINITY)), scores, at);
             }
         }
-        None
+        if !leads_alone(simd, &self.scores, self.leader) {
+            let real = &mut self.scores[..self.arms];
+            if real.iter().any(|score| score.is_nan()) {
+                return None;
+            }
+            // An arm that scores −∞ must still come before the padding.
+            real.iter_mut().for_each(|score| *score = score.max(f64::MIN));
+
+            self.leader = best_of(simd, &self.scores, &mut dice.rng);
+        }
+        Some(self.leader)
     }
 
-    fn describe(&self, arm: usize) -> String {
+    fn fault(&self, t: u64) -> Option<String> {
+        let arm = self.scores[..self.arms].iter().position(|score| score.is_nan())?;
         let [mean, pulls, ..] = self.statistics[arm / WIDTH].map(|column| column[arm % WIDTH]);
-        format!("n={pulls}, mean={mean}")
+        Some(format!("is not a number at t={t}, n={pulls}, mean={mean}"))
     }
 }
 
 struct UserIndex {
     arms: Arms,
     scorer: Scorer,
-    leader: usize,
     dice: Dice,
 }
 
 impl Policy for UserIndex {
+    #[inline(always)]
     fn choose(&mut self, step: u64, at_most: u64) -> Run {
         if self.scorer.arms == 1 {
             return Run::of(0, at_most);
@@ -128,23 +144,11 @@ impl Policy for UserIndex {
         if let Some(arm) = self.arms.untried() {
             return Run::once(arm);
         }
-        let (t, sd) = ((step - 1) as f64, self.arms.sd());
-        vectorized!(simd => {
-            if let Some(arm) = self.scorer.score(simd, t, self.scorer.arms as f64, sd, &mut self.dice) {
-                abort(format!("`score` is not a number at t={t}, {}", self.scorer.describe(arm)));
-            }
-            // As a branch, the usual case lets the CPU start on the next step before this one is done.
-            let (scores, mut rivals) = (&self.scorer.scores, 0);
-            for at in (0..scores.len()).step_by(LANES) {
-                rivals += load(simd, scores, at).simd_ge(scores[self.leader]).to_bitmask().count_ones();
-            }
-            if rivals > 1 {
-                self.leader = best_of(simd, scores, &mut self.dice.rng);
-            }
-        });
-        Run::once(self.leader)
+        let best = vectorized!(simd => self.scorer.best(simd, step - 1, self.arms.sd(), &mut self.dice));
+        Run::once(best.unwrap_or_else(|| abort(format!("`score` {}", self.scorer.fault(step - 1).unwrap_or_default()))))
     }
 
+    #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.arms.observe(action, rewards);
         self.scorer.set(action, &self.arms.rewards[action]);

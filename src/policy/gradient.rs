@@ -32,11 +32,11 @@ pub const GRADIENT: PolicyKind = PolicyKind {
                 step: first_step,
                 position: vec![0.0; dimensions],
                 heading: vec![0.0; dimensions],
-                probes: vec![(0, Rewards::default()); 2 * dimensions],
+                probes: vec![(0, 0.0); 2 * dimensions],
                 next_probe: 0,
                 round: 0,
                 pending: VecDeque::new(),
-                target: vec![0.0; dimensions],
+                side: 1.0,
                 rng,
             };
             climber.restart();
@@ -53,14 +53,15 @@ struct Climber {
     step: f64,
     position: Vec<f64>,
     heading: Vec<f64>,
-    /// For each axis, the action and rewards below the position, then above it.
-    probes: Vec<(usize, Rewards)>,
+    /// For each axis, the action and reward on one side of the position, then on the other.
+    probes: Vec<(usize, f64)>,
     next_probe: usize,
     /// Counts positions, so that late rewards for an earlier one are not taken for this one's.
     round: u64,
     /// The round and probe of each reward still to come.
     pending: VecDeque<(u64, usize)>,
-    target: Vec<f64>,
+    /// −1 if the upper side is probed first.
+    side: f64,
     rng: Rng,
 }
 
@@ -68,18 +69,19 @@ impl Climber {
     fn restart(&mut self) {
         self.position.fill_with(|| self.rng.random());
         self.heading.fill(0.0);
+        self.side = if self.rng.random() { 1.0 } else { -1.0 };
         self.step = self.first_step.max(self.spacing);
         self.place_probes();
     }
 
     fn place_probes(&mut self) {
-        let reach = (self.step / 2.0).max(self.spacing / 2.0);
+        // More than half the spacing, so that the two sides are different actions even at an edge.
+        let reach = (self.step / 2.0).max(0.6 * self.spacing) * self.side;
         for (probe, slot) in self.probes.iter_mut().enumerate() {
-            for (axis, (target, [low, high])) in self.target.iter_mut().zip(self.space.bounds()).enumerate() {
-                let offset = if axis == probe / 2 { [-reach, reach][probe % 2] } else { 0.0 };
-                *target = low + (self.position[axis] + offset).clamp(0.0, 1.0) * (high - low);
-            }
-            *slot = (self.space.nearest(&self.target), Rewards::default());
+            let centre = self.position[probe / 2];
+            self.position[probe / 2] = (centre + [-reach, reach][probe % 2]).clamp(0.0, 1.0);
+            *slot = (self.space.nearest(&self.position), 0.0);
+            self.position[probe / 2] = centre;
         }
         (self.round, self.next_probe) = (self.round + 1, 0);
     }
@@ -88,7 +90,7 @@ impl Climber {
         let (mut agreement, mut length) = (0.0, 0.0);
         for ((heading, pair), &position) in self.heading.iter_mut().zip(self.probes.chunks_exact(2)).zip(&self.position)
         {
-            let rise = pair[1].1.mean() - pair[0].1.mean();
+            let rise = (pair[1].1 - pair[0].1) * self.side;
             let blocked = position == if rise > 0.0 { 1.0 } else { 0.0 };
             let rise = if blocked { 0.0 } else { rise };
             agreement += rise * std::mem::replace(heading, rise);
@@ -109,6 +111,7 @@ impl Climber {
 }
 
 impl Policy for Climber {
+    #[inline]
     fn choose(&mut self, _: u64, _: u64) -> Run {
         let probe = self.next_probe;
         self.next_probe = if probe + 1 == self.probes.len() { 0 } else { probe + 1 };
@@ -116,9 +119,10 @@ impl Policy for Climber {
         Run::once(self.probes[probe].0)
     }
 
+    #[inline]
     fn observe(&mut self, _: usize, reward: Rewards) {
         if let Some((_, probe)) = self.pending.pop_front().filter(|&(round, _)| round == self.round) {
-            self.probes[probe].1 += reward;
+            self.probes[probe].1 = reward.sum;
             if probe + 1 == self.probes.len() {
                 self.climb();
             }

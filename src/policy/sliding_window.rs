@@ -39,6 +39,7 @@ pub const SW_UCB: PolicyKind = PolicyKind {
                 totals: vec![(0.0, 0.0); count],
                 errors: vec![0.0; means.len()],
                 scores: means.clone(),
+                leader: 0,
                 means,
                 rng,
             }
@@ -61,6 +62,7 @@ struct SlidingWindow {
     /// 1/√count.
     errors: Vec<f64>,
     scores: Vec<f64>,
+    leader: usize,
     rng: Rng,
 }
 
@@ -76,6 +78,7 @@ impl SlidingWindow {
 }
 
 impl Policy for SlidingWindow {
+    #[inline]
     fn choose(&mut self, step: u64, _: u64) -> Run {
         if let Some(arm) = self.arms.untried() {
             return Run::once(arm);
@@ -85,17 +88,18 @@ impl Policy for SlidingWindow {
             self.radius = (span, 2.0 * (self.xi * libm::log(span as f64)).sqrt());
         }
         let bonus = self.radius.1 * self.arms.sd();
-        let (mut top, mut best, mut tied) = (f64::NEG_INFINITY, 0, false);
-        for (arm, (mean, error)) in self.means[..self.totals.len()].iter().zip(&self.errors).enumerate() {
-            let score = mean + bonus * error;
-            self.scores[arm] = score;
-            if score >= top {
-                (top, best, tied) = (score, arm, score == top);
+        vectorized!(simd => {
+            for at in (0..self.scores.len()).step_by(LANES) {
+                store(load(simd, &self.means, at) + load(simd, &self.errors, at) * bonus, &mut self.scores, at);
             }
-        }
-        Run::once(if tied { vectorized!(simd => best_of(simd, &self.scores, &mut self.rng)) } else { best })
+            if !leads_alone(simd, &self.scores, self.leader) {
+                self.leader = best_of(simd, &self.scores, &mut self.rng);
+            }
+        });
+        Run::once(self.leader)
     }
 
+    #[inline]
     fn observe(&mut self, action: usize, reward: Rewards) {
         self.arms.observe(action, reward);
         self.latest.push_back((action, reward.sum));

@@ -152,10 +152,9 @@ impl Policy for Tpe {
         let proposal: Vec<f64> = (0..self.axes.len())
             .map(|axis| if uniform { self.rng.random() } else { self.propose(axis, &good) })
             .collect();
-        let target: Vec<f64> =
-            proposal.iter().zip(self.space.bounds()).map(|(share, [low, high])| low + share * (high - low)).collect();
+        let action = self.space.nearest(&proposal);
         self.pending.push_back(proposal);
-        Run::once(self.space.nearest(&target))
+        Run::once(action)
     }
 
     fn observe(&mut self, _: usize, reward: Rewards) {

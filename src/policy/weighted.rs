@@ -43,68 +43,86 @@ pub const EXP3: PolicyKind = PolicyKind {
         let (count, arms) = (setting.actions(), setting.actions() as f64);
         let tuned = (arms * libm::log(arms) / ((E - 1.0) * horizon as f64)).sqrt().min(1.0);
         let gamma = args.auto_number("gamma", (POSITIVE.0, std::ops::Bound::Included(1.0)))?.unwrap_or(tuned);
-        Ok(Player::new(move |rng| Exp3 { weights: Weights::new(count), gamma, gains: VecDeque::new(), rng }))
+        Ok(Player::new(move |rng| Exp3 {
+            weights: Weights::new(count),
+            gamma,
+            exact: vec![1.0; count],
+            total: arms,
+            shares: VecDeque::new(),
+            rng,
+        }))
     },
 };
 
-/// Weights given by their logarithms, summed in blocks so that a draw need not visit them all.
+/// How far above a logarithm its ceiling is set. It is set again at twice that, or at none.
+const HEADROOM: f64 = 0.04;
+
+/// Weights given by their logarithms. A draw proposes by ceilings on them, which seldom need to
+/// move, and accepts with the weight's share of its ceiling.
 struct Weights {
     logs: Vec<f64>,
-    /// exp(log − `base`).
-    weights: Vec<f64>,
-    block_sums: Vec<f64>,
-    block_bits: u32,
-    total: f64,
+    ceilings: Vec<f64>,
+    /// exp(ceiling − `base`), and their running sums.
+    proposals: Vec<f64>,
+    sums: Vec<f64>,
     base: f64,
+    /// The first running sum that is out of date.
+    stale: usize,
 }
 
 impl Weights {
     fn new(count: usize) -> Self {
-        let block_bits = count.ilog2().div_ceil(2).max(2);
-        let block_sums = vec![0.0; count.div_ceil(1 << block_bits)];
-        let mut weights =
-            Self { logs: vec![0.0; count], weights: vec![0.0; count], block_sums, block_bits, total: 0.0, base: 0.0 };
-        weights.rebase();
-        weights
+        let zeros = vec![0.0; count];
+        Self {
+            logs: zeros.clone(),
+            ceilings: zeros.clone(),
+            proposals: vec![1.0; count],
+            sums: zeros,
+            base: 0.0,
+            stale: 0,
+        }
     }
 
     #[inline]
     fn set(&mut self, arm: usize, log: f64) {
         self.logs[arm] = log;
-        self.weights[arm] = libm::exp(log - self.base);
-        let block = arm >> self.block_bits;
-        self.block_sums[block] = self.block(block).iter().sum();
-        self.total = self.block_sums.iter().sum();
-        if !(1e-100..1e100).contains(&self.total) {
-            self.rebase();
+        if !(0.0..2.0 * HEADROOM).contains(&(self.ceilings[arm] - log)) {
+            self.ceilings[arm] = log + HEADROOM;
+            self.proposals[arm] = libm::exp(self.ceilings[arm] - self.base);
+            self.stale = self.stale.min(arm);
         }
     }
 
-    /// Measures from the largest logarithm, so that nothing overflows.
-    fn rebase(&mut self) {
-        self.base = self.logs.iter().fold(f64::MIN, |top, &log| top.max(log));
-        self.weights.iter_mut().zip(&self.logs).for_each(|(weight, log)| *weight = libm::exp(log - self.base));
-        self.block_sums = self.weights.chunks(1 << self.block_bits).map(|block| block.iter().sum()).collect();
-        self.total = self.block_sums.iter().sum();
-    }
-
-    fn block(&self, block: usize) -> &[f64] {
-        &self.weights[block << self.block_bits..self.weights.len().min((block + 1) << self.block_bits)]
+    fn add_up(&mut self) {
+        let mut total = self.stale.checked_sub(1).map_or(0.0, |last| self.sums[last]);
+        for (sum, proposal) in self.sums[self.stale..].iter_mut().zip(&self.proposals[self.stale..]) {
+            total += proposal;
+            *sum = total;
+        }
+        self.stale = self.sums.len();
+        if !(1e-100..1e100).contains(&total) {
+            // Measuring from the largest logarithm keeps the weights in range.
+            self.base = self.ceilings.iter().fold(f64::MIN, |top, &ceiling| top.max(ceiling));
+            self.proposals = self.ceilings.iter().map(|ceiling| libm::exp(ceiling - self.base)).collect();
+            self.stale = 0;
+            self.add_up();
+        }
     }
 
     #[inline]
-    fn draw(&self, rng: &mut Rng) -> usize {
-        let mut left = rng.random::<f64>() * self.total;
-        let mut walk = |weights: &[f64]| {
-            let passed = weights[..weights.len() - 1].iter().take_while(|&&weight| {
-                let passes = left >= weight;
-                left -= if passes { weight } else { 0.0 };
-                passes
-            });
-            passed.count()
-        };
-        let block = walk(&self.block_sums);
-        (block << self.block_bits) + walk(self.block(block))
+    fn draw(&mut self, rng: &mut Rng) -> usize {
+        if self.stale < self.sums.len() {
+            self.add_up();
+        }
+        loop {
+            let (total, earlier) = self.sums.split_last().unwrap_or((&0.0, &[]));
+            let mark = rng.random::<f64>() * total;
+            let arm = earlier.partition_point(|&sum| sum <= mark);
+            let (excess, chance) = (self.logs[arm] - self.ceilings[arm], rng.random::<f64>());
+            if chance < 1.0 + excess || chance < libm::exp(excess) {
+                return arm;
+            }
+        }
     }
 }
 
@@ -116,10 +134,12 @@ struct Softmax {
 }
 
 impl Policy for Softmax {
+    #[inline]
     fn choose(&mut self, _: u64, _: u64) -> Run {
         Run::once(self.arms.untried().unwrap_or_else(|| self.weights.draw(&mut self.rng)))
     }
 
+    #[inline]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.arms.observe(action, rewards);
         self.weights.set(action, self.arms.rewards[action].mean() * self.coldness);
@@ -129,24 +149,40 @@ impl Policy for Softmax {
 struct Exp3 {
     weights: Weights,
     gamma: f64,
-    /// For each reward still to come, what a success adds, by the probability at the time of play.
-    gains: VecDeque<f64>,
+    /// The weights themselves, up to a common factor, and their sum.
+    exact: Vec<f64>,
+    total: f64,
+    /// For each reward still to come, its arm's weight and the total at the time of play.
+    shares: VecDeque<(f64, f64)>,
     rng: Rng,
 }
 
 impl Policy for Exp3 {
+    #[inline]
     fn choose(&mut self, _: u64, _: u64) -> Run {
-        let (weights, count) = (&self.weights, self.weights.logs.len());
         let uniform = self.rng.random::<f64>() < self.gamma;
-        let arm = if uniform { self.rng.random_range(0..count as u32) as usize } else { weights.draw(&mut self.rng) };
-        let even = self.gamma * weights.total;
-        self.gains.push_back(even / ((1.0 - self.gamma) * weights.weights[arm] * count as f64 + even));
+        let arm = if uniform {
+            self.rng.random_range(0..self.exact.len() as u32) as usize
+        } else {
+            self.weights.draw(&mut self.rng)
+        };
+        self.shares.push_back((self.exact[arm], self.total));
         Run::once(arm)
     }
 
+    #[inline]
     fn observe(&mut self, action: usize, reward: Rewards) {
-        if let Some(gain) = self.gains.pop_front().filter(|_| reward.sum > 0.0) {
-            self.weights.set(action, self.weights.logs[action] + gain);
+        let Some((weight, total)) = self.shares.pop_front().filter(|_| reward.sum > 0.0) else { return };
+        let even = self.gamma * total;
+        let gain = even / ((1.0 - self.gamma) * weight * self.exact.len() as f64 + even);
+        self.weights.set(action, self.weights.logs[action] + gain);
+        let growth = self.exact[action] * libm::expm1(gain);
+        self.exact[action] += growth;
+        self.total += growth;
+        if self.total > 1e20 {
+            let top = self.weights.logs.iter().fold(f64::MIN, |top, &log| top.max(log));
+            self.exact = self.weights.logs.iter().map(|log| libm::exp(log - top)).collect();
+            self.total = self.exact.iter().sum();
         }
     }
 }

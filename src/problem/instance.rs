@@ -35,6 +35,12 @@ impl Stage {
         }
         let mut stage = Self { problem, setting, fixed: None };
         let first = stage.instance(Streams { seed: 0, replicate: 0 })?.into_owned();
+        if stage.problem.is_fixed() && first.largest_gap > 0.0 && first.largest_gap < 1.0 / limits::MAGNITUDE {
+            return Err(Invalid::new(format!(
+                "the means differ by less than the limit of {:e}; scale them up",
+                1.0 / limits::MAGNITUDE
+            )));
+        }
         stage.fixed = stage.problem.is_fixed().then_some(first);
         Ok(stage)
     }

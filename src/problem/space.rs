@@ -55,17 +55,19 @@ impl Space {
         &self.bounds
     }
 
-    /// The action nearest to `target`, with each coordinate measured against its own range.
-    pub fn nearest(&self, target: &[f64]) -> usize {
-        let share = |x: f64, [low, high]: [f64; 2]| if high > low { (x - low) / (high - low) } else { 0.0 };
+    /// The action nearest to a point whose coordinates are given as shares of their ranges.
+    pub fn nearest(&self, shares: &[f64]) -> usize {
         if let Some(per_axis) = self.per_axis {
-            let place = |(&x, &bounds)| (share(x, bounds).clamp(0.0, 1.0) * (per_axis - 1) as f64 + 0.5) as usize;
-            return target.iter().zip(&self.bounds).map(place).fold(0, |action, place| action * per_axis + place);
+            let place = |share: &f64| (share.clamp(0.0, 1.0) * (per_axis - 1) as i32 as f64 + 0.5) as i32 as usize;
+            return shares.iter().map(place).fold(0, |action, place| action * per_axis + place);
         }
-        let weights: Vec<f64> = self.bounds.iter().map(|&[low, high]| share(1.0, [0.0, high - low])).collect();
+        let target: Vec<f64> =
+            shares.iter().zip(&self.bounds).map(|(share, [low, high])| low + share * (high - low)).collect();
+        let weights: Vec<f64> =
+            self.bounds.iter().map(|[low, high]| if high > low { 1.0 / (high - low) } else { 0.0 }).collect();
         let mut nearest = (0, f64::INFINITY);
         for (action, point) in self.coordinates.rows().into_iter().enumerate() {
-            let offsets = point.iter().zip(target).zip(&weights).map(|((x, to), weight)| (x - to) * weight);
+            let offsets = point.iter().zip(&target).zip(&weights).map(|((x, to), weight)| (x - to) * weight);
             let distance: f64 = offsets.map(|offset| offset * offset).sum();
             if distance < nearest.1 {
                 nearest = (action, distance);

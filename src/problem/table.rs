@@ -53,13 +53,13 @@ fn build(args: &Args) -> Result<Box<dyn Problem>, Invalid> {
         args.items(key)?.iter().map(|name| name.plain()).collect::<Vec<_>>().iter().map(|name| find(name)).collect()
     };
     let target = table.find(args.text("target")?)?;
-    let inputs = if args.is("inputs", "auto") { default_inputs(&table, target) } else { columns("inputs")? };
+    let inputs = if args.is("inputs", "auto") { default_inputs(&table, target)? } else { columns("inputs")? };
     if inputs.is_empty() || inputs.contains(&target) {
         return Err(args.invalid("inputs", "must hold at least one column, and not the target"));
     }
     let (values, as_text) = (table.numbers(target)?, columns("text")?);
     let read = |&input: &usize| {
-        if as_text.contains(&input) { table.labels(input).map(Column::Text) } else { table.column(input) }
+        if as_text.contains(&input) { table.labels(input, true).map(Column::Text) } else { table.column(input) }
     };
     let inputs: Vec<Column> = inputs.iter().map(read).collect::<Result<_, _>>()?;
     let axes = axes(&inputs).ok_or_else(|| {
@@ -87,11 +87,17 @@ fn build(args: &Args) -> Result<Box<dyn Problem>, Invalid> {
     Ok(Box::new(Measured { setting, measurements }))
 }
 
-fn default_inputs(table: &Table, target: usize) -> Vec<usize> {
-    let others = (0..table.width()).filter(|&column| column != target && !table.is_blank(column));
-    let inputs: Vec<usize> = others.clone().filter(|&column| !table.numbers_the_rows(column)).collect();
+fn default_inputs(table: &Table, target: usize) -> Result<Vec<usize>, Invalid> {
+    let others: Vec<usize> = (0..table.width()).filter(|&column| column != target && !table.is_blank(column)).collect();
     // In a table of x = 1, 2, 3, ... against y, the row number is the input.
-    if inputs.is_empty() { others.rev().take(1).collect() } else { inputs }
+    let Some((&last, [_, ..])) = others.split_last() else { return Ok(others) };
+    let mut inputs = Vec::new();
+    for column in others {
+        let doubt =
+            || table.fault(0, column, "starts a column that may be an input or may number the rows; list the `inputs`");
+        inputs.extend((!table.numbers_the_rows(column).ok_or_else(doubt)?).then_some(column));
+    }
+    Ok(if inputs.is_empty() { vec![last] } else { inputs })
 }
 
 type Axis<'a> = Box<dyn Fn(usize) -> f64 + 'a>;

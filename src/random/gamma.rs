@@ -46,7 +46,7 @@ impl Gamma {
     #[inline(always)]
     pub fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S> {
         if self.shape == 1.0 {
-            return -ln(dice.uniforms(simd));
+            return -ln(dice.pairs(simd).1);
         }
         let draws = propose_lanes(splat(simd, self.d), splat(simd, self.c), dice);
         if self.shape < 1.0 { draws * exp(ln(dice.uniforms(simd)) / self.shape) } else { draws }

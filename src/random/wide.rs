@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use rand::Rng as _;
 
-use super::Rng;
+use super::{Rng, scramble};
 use crate::simd::*;
 
 const STOCK: usize = 16 * LANES;
@@ -26,8 +26,10 @@ struct Stock {
 }
 
 impl Dice {
-    pub fn new(mut rng: Rng) -> Self {
-        let lanes = std::array::from_fn(|_| std::array::from_fn(|_| rng.next_u64()));
+    pub fn new(rng: Rng) -> Self {
+        // Hashed from a copy, so that the policy's own stream is as it would be without them.
+        let mut copy = rng.clone();
+        let lanes = std::array::from_fn(|_| std::array::from_fn(|_| scramble(copy.next_u64())));
         Self { rng, lanes, stock: Stock { normals: [0.0; STOCK], uniforms: [0.0; STOCK] }, front: 0, back: 0 }
     }
 
@@ -54,45 +56,51 @@ impl Dice {
     #[inline(never)]
     fn restock(&mut self) {
         vectorized!(simd => {
-            for at in (0..STOCK).step_by(LANES) {
-                store(self.uniforms(simd), &mut self.stock.uniforms, at);
-                store(f64x8::from_bits(self.words(simd)), &mut self.stock.normals, at);
-            }
+            fill_words(simd, &mut self.lanes, &mut self.stock.uniforms, open_unit);
+            fill_words(simd, &mut self.lanes, &mut self.stock.normals, f64x8::from_bits);
             box_muller(simd, &mut self.stock.normals);
         });
         (self.front, self.back) = (0, STOCK);
     }
 
-    #[inline(always)]
-    fn words<S: Simd>(&mut self, simd: S) -> u64x8<S> {
-        let [a, b, c, d] = &mut self.lanes;
-        let (s0, s1) = (u64x8::from_slice(simd, a), u64x8::from_slice(simd, b));
-        let (s2, s3) = (u64x8::from_slice(simd, c), u64x8::from_slice(simd, d));
-        let (sum, t2, t3) = (s0 + s3, s2 ^ s0, s3 ^ s1);
-        (s0 ^ t3).store_slice(a);
-        (s1 ^ t2).store_slice(b);
-        (t2 ^ (s1 << 17)).store_slice(c);
-        ((t3 << 45) | (t3 >> 19)).store_slice(d);
-        ((sum << 23) | (sum >> 41)) + s0
-    }
-
     /// Uniform on (0, 1), ends excluded.
     #[inline(always)]
     pub fn uniforms<S: Simd>(&mut self, simd: S) -> f64x8<S> {
-        open_unit(self.words(simd))
+        let mut out = [0.0; LANES];
+        fill_words(simd, &mut self.lanes, &mut out, open_unit);
+        load(simd, &out, 0)
     }
 
     /// Fills whole vectors with standard normals.
     #[inline(always)]
     pub fn fill_normal<S: Simd>(&mut self, simd: S, out: &mut [f64]) {
         let (pairs, rest) = out.split_at_mut(out.len() / (2 * LANES) * (2 * LANES));
-        for chunk in pairs.chunks_exact_mut(LANES) {
-            f64x8::from_bits(self.words(simd)).store_slice(chunk);
-        }
+        fill_words(simd, &mut self.lanes, pairs, f64x8::from_bits);
         box_muller(simd, pairs);
         if !rest.is_empty() {
             self.pairs(simd).0.store_slice(rest);
         }
+    }
+}
+
+/// Steps the eight generators once for each vector of `out`.
+#[inline(always)]
+fn fill_words<S: Simd>(
+    simd: S,
+    lanes: &mut [[u64; LANES]; 4],
+    out: &mut [f64],
+    convert: impl Fn(u64x8<S>) -> f64x8<S>,
+) {
+    let [a, b, c, d] = lanes;
+    let (mut s0, mut s1) = (u64x8::from_slice(simd, a), u64x8::from_slice(simd, b));
+    let (mut s2, mut s3) = (u64x8::from_slice(simd, c), u64x8::from_slice(simd, d));
+    for chunk in out.chunks_exact_mut(LANES) {
+        let (sum, t2, t3) = (s0 + s3, s2 ^ s0, s3 ^ s1);
+        convert(((sum << 23) | (sum >> 41)) + s0).store_slice(chunk);
+        (s0, s1, s2, s3) = (s0 ^ t3, s1 ^ t2, t2 ^ (s1 << 17), (t3 << 45) | (t3 >> 19));
+    }
+    for (state, lane) in [(s0, a), (s1, b), (s2, c), (s3, d)] {
+        state.store_slice(lane);
     }
 }
 
@@ -133,7 +141,7 @@ mod tests {
         let seed: Vec<u8> = dice.lanes.iter().flat_map(|word| word[5].to_le_bytes()).collect();
         let mut scalar = Rng::from_seed(seed.try_into().unwrap());
         for _ in 0..100 {
-            assert_eq!(vectorized!(simd => dice.words(simd)[5]), scalar.next_u64());
+            assert_eq!((vectorized!(simd => dice.uniforms(simd)[5]) * 2f64.powi(52)) as u64, scalar.next_u64() >> 12);
         }
     }
 

@@ -126,6 +126,18 @@ impl Folder {
             .collect()
     }
 
+    /// Refuses to mix shards of different splits, which could never be merged.
+    pub fn require_split(&self, count: u64) -> Result<()> {
+        let split = |file: &PathBuf| file.file_stem()?.to_str()?.rsplit_once("-of-")?.1.parse::<u64>().ok();
+        match self.shard_files().iter().filter_map(split).find(|&other| other != count) {
+            Some(other) => Err(Error::Input(format!(
+                "{} holds parts of a split into {other}; keep to that, or remove them",
+                self.progress_folder().display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// Removes an unsplit run's saved progress, once its results are written. Shards stay.
     pub(super) fn discard_progress(&self) -> Result<()> {
         remove(&journal_path(&self.path, Shard::WHOLE)).map_err(Error::at(&self.path))?;

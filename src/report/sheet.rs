@@ -22,6 +22,9 @@ impl Sheet {
     pub fn read(folder: &Path, name: &str, wanted: &[&str]) -> Result<Self> {
         let path = folder.join(format!("{name}.csv"));
         let refuse = |cause: &dyn std::fmt::Display| Error::Input(format!("{}: {cause}", path.display()));
+        if !path.exists() && folder.join("progress").exists() {
+            return Err(refuse(&"is not written yet; finish the run, or merge its shards"));
+        }
         let mut reader = csv::Reader::from_path(&path).map_err(|error| refuse(&error))?;
         let header = reader.headers().map_err(|error| refuse(&error))?.clone();
         let place = |name: &&str| {

@@ -67,6 +67,21 @@ impl Table {
                 table.file
             )));
         }
+        const SUMMARIES: [&str; 7] = ["total", "totals", "grand total", "sum", "average", "mean", "overall"];
+        let (last, earlier) = (table.rows.len() - 1, &table.rows[..table.rows.len() - 1]);
+        let is_summary = |(column, cell): (usize, &str)| {
+            SUMMARIES.iter().any(|word| same_name(cell.trim_end_matches(':'), word))
+                && earlier.iter().all(|(_, row)| row.get(column) != Some(cell))
+        };
+        if let Some((column, _)) =
+            table.rows[last].1.iter().enumerate().find(|(_, cell)| !cell.is_empty()).filter(|&first| is_summary(first))
+        {
+            return Err(table.fault(
+                last,
+                column,
+                "looks like a summary of the rows above; remove that row, or rename it",
+            ));
+        }
         table.decimal = decimal.or_else(|| Decimal::shown_by(table.rows.iter().flat_map(|(_, row)| row)));
         Ok(table)
     }
@@ -118,23 +133,40 @@ impl Table {
 
     /// Whole numbers of at least 0.
     pub fn counts(&self, column: usize) -> Result<Vec<f64>, Invalid> {
-        let read = |(row, cell)| number::read_count(cell).ok_or_else(|| self.fault(row, column, "is not a count"));
+        let read = |(row, cell)| {
+            number::read_count(cell, self.decimal, self.delimiter).map_err(|why| self.fault(row, column, why))
+        };
         self.cells(column).enumerate().map(read).collect()
     }
 
-    pub fn labels(&self, column: usize) -> Result<Vec<&str>, Invalid> {
-        match self.cells(column).position(str::is_empty) {
-            Some(row) => Err(self.fault(row, column, "needs a value")),
-            None => Ok(self.cells(column).collect()),
+    pub fn labels(&self, column: usize, as_spelt: bool) -> Result<Vec<&str>, Invalid> {
+        let mut spellings = std::collections::HashMap::new();
+        for (row, cell) in self.cells(column).enumerate() {
+            if cell.is_empty() {
+                return Err(self.fault(row, column, "needs a value"));
+            }
+            // `Co` and `CO` may be two things, and `Oil` and `oil` one.
+            let first = *spellings.entry(cell.to_lowercase()).or_insert(cell);
+            if first != cell && !as_spelt {
+                return Err(self.fault(
+                    row,
+                    column,
+                    &format!(
+                        "differs from `{first}` only in case; spell them alike, or list the column in `text=[...]`"
+                    ),
+                ));
+            }
         }
+        Ok(self.cells(column).collect())
     }
 
     /// Numbers if any cell looks like one, so that a typing error cannot turn a column into text.
     pub fn column(&self, column: usize) -> Result<Column<'_>, Invalid> {
         if !self.cells(column).any(number::looks_numeric) {
-            return self.labels(column).map(Column::Text);
+            return self.labels(column, false).map(Column::Text);
         }
-        let hint = |fault| Invalid::new(format!("{fault}. If this column holds names, list it in `text=[...]`"));
+        let hint =
+            |fault| Invalid::new(format!("{fault} (a column of names that look like numbers goes in `text=[...]`)"));
         self.numbers(column).map(Column::Numbers).map_err(hint)
     }
 
@@ -142,17 +174,18 @@ impl Table {
         self.cells(column).all(str::is_empty)
     }
 
-    /// Whether the column only tells rows apart: it counts up from 0 or 1 in the first column, or
-    /// never repeats and is named as data frames and people name an index.
-    pub fn numbers_the_rows(&self, column: usize) -> bool {
-        const NAMES: [&str; 12] =
-            ["", "#", "id", "index", "row", "no", "no.", "nr", "run", "trial", "sample", "unnamed: 0"];
+    /// Whether the column only tells rows apart: it never repeats and is named as people name an index,
+    /// or it comes first and counts up from 0 or 1. `None` if too few rows do that to be sure.
+    pub fn numbers_the_rows(&self, column: usize) -> Option<bool> {
+        const NAMES: &str = "|#|id|index|row|no|no.|nr|number|run|trial|sample|experiment|unnamed: 0";
         let counts_from = |first: usize| self.cells(column).zip(first..).all(|(cell, row)| cell.parse() == Ok(row));
         let distinct = || self.cells(column).collect::<std::collections::HashSet<_>>().len() == self.rows.len();
         let name = self.header[column].to_lowercase();
-        let is_first = (0..column).all(|earlier| self.is_blank(earlier));
-        (is_first && (counts_from(0) || counts_from(1)))
-            || ((NAMES.contains(&&*name) || name.ends_with("_id")) && distinct())
+        if (NAMES.split('|').any(|known| known == name) || name.ends_with("_id")) && distinct() {
+            return Some(true);
+        }
+        let counts = (0..column).all(|earlier| self.is_blank(earlier)) && (counts_from(0) || counts_from(1));
+        (!counts || self.rows.len() >= 10).then_some(counts)
     }
 
     fn cells(&self, column: usize) -> impl Iterator<Item = &str> {

@@ -27,7 +27,7 @@ impl Decimal {
             && !groups[0].starts_with('0')
             && groups[1..].iter().all(|group| group.len() == 3);
         let digits = groups.concat();
-        if (groups.len() > 1 && !in_thousands)
+        if (groups.len() > 1 && (!in_thousands || rest.contains(['e', 'E'])))
             || !digits.bytes().all(|byte| byte.is_ascii_digit())
             || rest.contains(other)
         {
@@ -59,9 +59,17 @@ pub fn read(cell: &str, decimal: Option<Decimal>, delimiter: u8) -> Result<f64, 
     }
 }
 
-/// A whole number of at least 0. In a count, `1,234` and `1.234` can only be thousands.
-pub fn read_count(cell: &str) -> Option<f64> {
-    let readings = [Decimal::Point.read(cell), Decimal::Comma.read(cell)];
-    let counts = readings.into_iter().flatten().filter(|count| *count >= 0.0 && count.fract() == 0.0);
-    counts.reduce(f64::max).filter(|_| !cell.ends_with('%'))
+/// A whole number of at least 0, or why the cell is none. In a count, `1,234` can only be thousands.
+pub fn read_count(cell: &str, decimal: Option<Decimal>, delimiter: u8) -> Result<f64, &'static str> {
+    let is_count = |number: &f64| *number >= 0.0 && number.fract() == 0.0 && !cell.ends_with('%');
+    let usual = if delimiter == b';' { Decimal::Comma } else { Decimal::Point };
+    match [Decimal::Point, Decimal::Comma].map(|mark| mark.read(cell).filter(is_count)) {
+        [None, None] => Err("is not a count"),
+        [Some(count), None] | [None, Some(count)] => Ok(count),
+        // `1,000` or `1.000`: a thousand if that is how such a file writes it, and otherwise in doubt.
+        [Some(point), Some(comma)] if decimal.is_none() && usual.read(cell) == Some(point.max(comma)) => {
+            Ok(point.max(comma))
+        }
+        _ => read(cell, decimal, b';'),
+    }
 }

@@ -34,7 +34,7 @@ fn every_pair_is_reproducible_and_finite() {
         "gaussian(means=[5])",
         "gaussian(means=[1e50, -1e50, 0], noise=1e49)",
         "gaussian(means=[1e9, 1000000000.001], noise=1e-9)",
-        "gaussian(means=[1e-200, 0], noise=1e-200)",
+        "gaussian(means=[1e-50, 0], noise=1e-200)",
         "gaussian(means=[[1,0],[0,1]], changes=[20], noise=0)",
         "function(f=\"x\", points=1)",
         "function(f=\"x*x\", points=9, rewards=bernoulli, minimize=true)",

@@ -119,6 +119,7 @@ fn merge_names_each_shard_that_is_missing_repeated_damaged_or_foreign() {
     .into_iter()
     .for_each(run);
     lab.refuses("merge o", "shard 1/3 is missing");
+    lab.refuses(&format!("{SMALL} -n 30 --shard 1/4 --out o"), "a split into 3");
     run("--shard 1/3 --out o");
     let good = lab.read("o/progress/shard-1-of-3.bin");
     for (bytes, complaint) in [

@@ -235,9 +235,16 @@ fn bare_policies_do_not_depend_on_the_scale_of_inputs_or_outputs() {
 #[test]
 fn the_optimisers_beat_random_search_on_branin() {
     let simple = |policy| outcome("branin(points=64)", policy, 60, 100).summary(Metric::SimpleRegret).interval.unwrap();
-    for policy in ["gp-ucb", "gp-ei", "gp-pi", "gradient"] {
+    for policy in ["gp-ucb", "gp-ei", "gp-pi"] {
         assert!(simple(policy)[1] < simple("random")[0], "{policy}");
     }
+}
+
+#[test]
+fn gradient_ascent_reaches_the_top_of_a_smooth_hill() {
+    let hill = "function(f=\"-(x1-0.3)^2-(x2-0.8)^2-(x3-0.5)^2\", bounds=[[0,1],[0,1],[0,1]], points=51)";
+    // Within two grid steps, which random search manages in under one run in twenty.
+    assert!(outcome(hill, "gradient", 150, 100).replicates.iter().all(|last| last.simple_regret <= 0.04 * 0.04));
 }
 
 #[test]

@@ -42,6 +42,8 @@ fn bad_input_exits_2_names_the_cause_and_writes_nothing() {
         ("--policy 'index(score=\"sqrt(-1-n)\")'", "not a number"),
         ("--policy 'ucb(c={c})'", "no sweep fills `{c}`"),
         ("--sweep c=1,2", "fills nothing"),
+        ("--sweep batch=1,2 --batch 5", "given twice"),
+        ("--problem 'gaussian(means=[1e-200,0])'", "scale them up"),
         ("--policy 'ucb(c={sd})' --sweep sd=1,2", "output column"),
         ("-T 0", "`horizon` must be a whole number from 1"),
         ("-T 1e11", "to 10000000000"),

@@ -53,6 +53,9 @@ fn a_cell_that_cannot_be_read_is_named() {
         (CLEAN.replace("yield", "yields"), "did you mean `yields`"),
         ("x;yield\n5;1.234\n7;2.500\n".into(), "add decimal=point or decimal=comma"),
         ("x,yield\n".into(), "no rows"),
+        (format!("{CLEAN}Total,,1.256\n"), "line 6, column 1 (`dose`): `Total` looks like a summary"),
+        (CLEAN.replace("25,oil", "25,Oil"), "differs from `oil` only in case"),
+        ("layers,heat,yield\n1,20,5\n2,20,6\n3,40,7\n".into(), "may be an input or may number the rows"),
     ] {
         lab.write("t.csv", table);
         lab.refuses(TRACE, complaint);
@@ -78,6 +81,12 @@ fn arms_come_from_counts_or_rates() {
         assert!((number(&trace[1], "regret") - 0.01).abs() < 1e-15);
     }
     lab.refuses("trace --problem 'bernoulli(file=ads.csv, rate=clicks)' --policy grid", "line 2, column 3");
+    for rows_below in ["1.500E+03,150\n10,2", "\"1,500\",150\n\"1,000\",200", "1500.000,150.000\n10.000,2.000"] {
+        lab.write("ads.csv", format!("n,s\n{rows_below}\n"));
+        let trace =
+            rows(&lab.ok("trace --problem 'bernoulli(file=ads.csv, successes=s, trials=n)' --policy grid -T 1").stdout);
+        assert_eq!(number(&trace[0], "regret"), 0.1, "{rows_below}");
+    }
 }
 
 #[test]

@@ -5,31 +5,32 @@ use regretlab::{Final, Law, Outcome, Param, Player, Policy, PolicyKind, Registry
 
 use crate::support::*;
 
-/// Draws every arm at every step. `bias` is the share of the rivals' wins that go to the last arm played.
+/// Draws every arm at every step. `bias` is the share of its evidence that it wrongly leaves out.
 struct Textbook {
     arms: Vec<Rewards>,
     law: Law,
     prior: f64,
     bias: f64,
-    last: usize,
+
     rng: Rng,
 }
 
 impl Policy for Textbook {
     fn choose(&mut self, _: u64, _: u64) -> Run {
+        let weight = 1.0 - self.bias;
         let mut draw = |arm: &Rewards| match self.law {
             Law::Gaussian(_) if arm.count == 0 => 1e9 + self.rng.random::<f64>(),
             Law::Gaussian(noise) => {
                 self.rng.sample(rand_distr::Normal::new(arm.mean(), noise / arm.pulls().sqrt()).unwrap())
             }
-            _ => self
-                .rng
-                .sample(rand_distr::Beta::new(self.prior + arm.sum, self.prior + arm.pulls() - arm.sum).unwrap()),
+            _ => self.rng.sample(
+                rand_distr::Beta::new(self.prior + weight * arm.sum, self.prior + weight * (arm.pulls() - arm.sum))
+                    .unwrap(),
+            ),
         };
         let draws = self.arms.iter().map(&mut draw).enumerate();
         let winner = draws.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap().0;
-        self.last = if self.rng.random::<f64>() < self.bias { self.last } else { winner };
-        Run::once(self.last)
+        Run::once(winner)
     }
 
     fn observe(&mut self, action: usize, rewards: Rewards) {
@@ -46,7 +47,7 @@ const TEXTBOOK: PolicyKind = PolicyKind {
             args.number("prior", ..)?,
             args.number("bias", ..)?,
         );
-        Ok(Player::new(move |rng| Textbook { arms: arms.clone(), law, prior, bias, last: 0, rng }))
+        Ok(Player::new(move |rng| Textbook { arms: arms.clone(), law, prior, bias, rng }))
     },
 };
 
@@ -106,7 +107,7 @@ fn thinning_matches_the_textbook_loop() {
 
 #[test]
 fn a_small_planted_bias_is_caught() {
-    // One win in ten goes to the arm played last instead, as if a run now and then went on too long.
+    // Posteriors that are about 5% too wide.
     let z = compare("bernoulli(means=[0.9,0.6,0.3])", ["thompson", "textbook(bias=0.1)"], 2000, 3000, ("batch", "1"));
     assert!(z > 4.0, "z = {z}");
 }

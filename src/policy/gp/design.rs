@@ -41,9 +41,7 @@ impl Design {
             if space.bounds().is_empty() {
                 return Err(args.invalid("start", "cannot be `ends`, as arms have no coordinates; give a number"));
             }
-            let corner =
-                |side: usize| space.nearest(&space.bounds().iter().map(|bounds| bounds[side]).collect::<Vec<_>>());
-            Start::Points(vec![corner(0), corner(1)])
+            Start::Points([0.0, 1.0].map(|share| space.nearest(&vec![share; space.bounds().len()])).into())
         } else {
             let automatic = if matches!(model, Model::Learnt(_)) { (space.bounds().len() + 2).min(10) } else { 0 };
             let count = args.auto_count("start", 0..=limits::ACTIONS as u64)?;

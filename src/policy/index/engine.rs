@@ -15,6 +15,11 @@ pub trait Index {
     /// scored in vectors. Other scores must be for 0/1 rewards, and are computed only where needed.
     const IS_LINEAR: bool = false;
 
+    /// Whether [`sums_needed`](Self::sums_needed) is given.
+    const IS_CONVEX: bool = Self::IS_LINEAR;
+    /// Whether a success never lowers the score, so that a run need only count its failures.
+    const LIKES_SUCCESS: bool = false;
+
     /// The part of the score that depends only on `t`, the steps so far. Rising and concave.
     fn level(&self, t: f64) -> f64 {
         libm::log(t)
@@ -22,9 +27,9 @@ pub trait Index {
 
     fn score(&self, mean: f64, pulls: f64, level: f64) -> f64;
 
-    /// The sums above which an arm with each number of `pulls` beats `bar`, if what it needs in
+    /// The sums above which an arm with each number of `pulls` beats each of `bars`, if what it needs in
     /// between is convex. That allows longer runs than assuming failures does, on any rewards.
-    fn sums_needed(&self, _pulls: [f64; 2], _level: f64, _bar: f64) -> Option<[f64; 2]> {
+    fn sums_needed(&self, _pulls: [f64; 2], _level: f64, _bars: [f64; 2]) -> Option<[f64; 2]> {
         None
     }
 }
@@ -47,6 +52,8 @@ pub struct IndexPolicy<I> {
     reach: u64,
     /// Where the latest run would end if nothing cut it short.
     planned_end: u64,
+    /// Its arm, and what no other arm can score until then unless heard from.
+    held: Option<(usize, f64)>,
     pub rng: Rng,
 }
 
@@ -60,13 +67,14 @@ impl<I: Index> IndexPolicy<I> {
             gain: vec![0.0; base.len()],
             scores: base.clone(),
             base,
-            bounded_until: if I::IS_LINEAR { u64::MAX - 1 } else { 0 },
+            bounded_until: 0,
             bound_level: f64::INFINITY,
             unbounded: Vec::new(),
             contenders: Vec::new(),
             previous: (f64::NAN, f64::NAN),
             reach: 1,
             planned_end: 0,
+            held: None,
             rng,
         }
     }
@@ -110,61 +118,94 @@ impl<I: Index> IndexPolicy<I> {
         first.iter().for_each(|&(arm, score)| self.scores[arm] = score);
     }
 
-    /// A run of at most `steps` steps in which `leader` stays above `bar`, if it is there now.
+    /// A run of at most `steps` steps in which `leader` stays above the other arms, if it is there now.
+    /// `bars` bound their scores at its first and last step, and a straight line does in between.
     #[inline(always)]
-    fn run_above(&self, leader: usize, level: f64, bar: f64, steps: u64) -> Option<Run> {
+    fn run_above(&self, leader: usize, level: f64, bars: [f64; 2], steps: u64) -> Option<Run> {
         // Stay clear of rounding, here and in the numerical scores.
-        let bar = bar + 1e-13 * bar.abs() + 1e-11 * self.arms.sd();
+        let clearance = 1e-13 * bars[1].abs() + 1e-11 * self.arms.sd();
+        let (bars, bar) = ([bars[0] + clearance, bars[1] + clearance], bars[1] + clearance);
         let (arm, ahead) = (&self.arms.rewards[leader], (steps - 1) as i64 as f64);
         let (pulls, per_step) = (arm.pulls(), 1.0 / ahead);
-        if let Some([now, then]) = self.index.sums_needed([pulls, pulls + ahead], level, bar) {
+        if let Some([now, then]) = self.index.sums_needed([pulls, pulls + ahead], level, bars) {
             return (arm.sum > now).then(|| Run::of(leader, steps).while_above((then - now) * per_step, arm.sum - now));
         }
-        let survives = |failures: f64| self.index.score(arm.sum / (pulls + failures), pulls + failures, level) > bar;
+        let score = |failures: f64| self.index.score(arm.sum / (pulls + failures), pulls + failures, level);
         // A failure costs at most about 1/pulls, which gives a first guess.
-        let mut failures =
-            ((self.scores[leader] - bar) * pulls / (self.scores[leader] + 1e-9)).clamp(0.0, ahead) as u64;
-        while !survives(failures as f64) {
-            failures = failures.checked_sub(1)? / 2;
+        let now = score(0.0);
+        let mut failures = ((now - bar) * pulls * 0.9 / (now + 1e-9)).clamp(0.0, ahead) as u64;
+        while failures > 0 && score(failures as f64) <= bar {
+            failures /= 2;
         }
-        Some(Run::of(leader, failures + 1))
+        let counting_failures = Run::of(leader, steps).while_above(1.0, failures as f64 + 0.5);
+        (now > bar).then_some(if I::LIKES_SUCCESS { counting_failures } else { Run::of(leader, failures + 1) })
     }
 
+    /// The best arm now, with ties broken at random, and the runner-up's score or a bound on it.
     #[inline(always)]
-    fn decide<S: Simd>(&mut self, simd: S, step: u64, at_most: u64) -> (usize, Run) {
+    fn best<S: Simd>(&mut self, simd: S, level: f64) -> (usize, f64) {
+        self.score_all(simd, level, false);
+        let (best, runner_up) = top_two(simd, &self.scores);
+        (if runner_up == self.scores[best] { best_of(simd, &self.scores, &mut self.rng) } else { best }, runner_up)
+    }
+
+    /// The level at `step`, and a bound on its growth with each further step.
+    #[inline(always)]
+    fn level_at(&mut self, step: u64) -> (f64, f64) {
         let t = (step - 1) as i64 as f64;
-        let (level, scale) = (self.index.level(t), if I::IS_LINEAR { self.arms.sd() } else { 1.0 });
+        let level = self.index.level(t);
         let (earlier, earlier_level) = std::mem::replace(&mut self.previous, (t, level));
+        (level, (level - earlier_level) / (t - earlier))
+    }
+
+    /// Scoring is cheap, so the leader is found first, and then what its rivals could grow to.
+    #[inline(always)]
+    fn decide_linear<S: Simd>(&mut self, simd: S, step: u64, at_most: u64) -> Run {
+        let ((level, growth), sd) = (self.level_at(step), self.arms.sd());
+        let (leader, bar) = self.best(simd, level * sd);
+        let steps = at_most.min((self.arms.rewards[leader].count / 16).min(2 << (step.ilog2() / 2)) + 2);
+        // An estimated noise moves every score at every step.
+        if steps == 1 || growth.is_nan() || self.arms.noise == Noise::Pooled {
+            return Run::once(leader);
+        }
+        let (last_level, mut last_bar) = ((level + growth * (steps - 1) as i64 as f64) * sd, splat(simd, bar));
+        for at in (0..self.base.len()).step_by(LANES) {
+            let scores = load(simd, &self.base, at) + load(simd, &self.gain, at) * last_level;
+            last_bar = is_lane(simd, leader.wrapping_sub(at)).select(last_bar, last_bar.max(scores));
+        }
+        self.run_above(leader, level * sd, [bar, last_bar.reduce_max()], steps).unwrap_or(Run::once(leader))
+    }
+
+    /// Scoring is dear, so arms are scored once, as at the end of a run, and that usually names the leader.
+    #[inline(always)]
+    fn decide_lazily<S: Simd>(&mut self, simd: S, step: u64, at_most: u64) -> (usize, Run) {
+        let (level, growth) = self.level_at(step);
+        if let Some((leader, bar)) = self.held.take().filter(|_| step + 1 < self.planned_end && at_most > 1)
+            && let Some(run) = self.run_above(leader, level, [bar; 2], at_most.min(self.planned_end - step))
+        {
+            self.held = Some((leader, bar));
+            return (leader, run);
+        }
         self.reach = if step == self.planned_end { (2 * self.reach).min(step) } else { self.reach };
         let steps = self.reach.min(at_most).min(self.bounded_until + 1 - step);
-        // An estimated noise moves every score at every step.
-        if steps > 1 && self.arms.noise != Noise::Pooled {
-            let last_level = level + (level - earlier_level) * ((steps - 1) as i64 as f64 / (t - earlier));
-            self.score_all(
-                simd,
-                if last_level < self.bound_level { last_level } else { self.bound_level } * scale,
-                true,
-            );
+        if steps > 1 {
+            self.score_all(simd, (level + growth * (steps - 1) as f64).min(self.bound_level), true);
             let (leader, bar) = top_two(simd, &self.scores);
-            if let Some(run) = self.run_above(leader, level * scale, bar, steps) {
-                self.planned_end = step + steps;
+            if let Some(run) = self.run_above(leader, level, [bar; 2], steps) {
+                // A run that assumes failures usually ends with the lead intact.
+                (self.planned_end, self.held) = (step + steps, (!I::IS_CONVEX).then_some((leader, bar)));
                 return (leader, run);
             }
             self.reach = steps - steps / 2;
         }
-        self.score_all(simd, level * scale, false);
-        let (mut best, runner_up) = top_two(simd, &self.scores);
-        let is_tied = runner_up == self.scores[best];
-        if is_tied {
-            best = best_of(simd, &self.scores, &mut self.rng);
-        }
-        self.planned_end = if steps == 1 && !is_tied { step + 1 } else { 0 };
+        let (best, runner_up) = self.best(simd, level);
+        self.planned_end = if steps == 1 && runner_up < self.scores[best] { step + 1 } else { 0 };
         (best, Run::once(best))
     }
 }
 
 impl<I: Index> Policy for IndexPolicy<I> {
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, step: u64, at_most: u64) -> Run {
         let count = self.arms.rewards.len();
         if count == 1 {
@@ -173,14 +214,17 @@ impl<I: Index> Policy for IndexPolicy<I> {
         if let Some(arm) = I::OPENS.then(|| self.arms.untried()).flatten() {
             return Run::once(arm);
         }
+        if I::IS_LINEAR {
+            return vectorized!(simd => self.decide_linear(simd, step, at_most));
+        }
         if step > self.bounded_until {
             self.bounded_until = step + step / 16;
             self.bound_level = self.index.level((self.bounded_until - 1) as f64);
             self.bound(0..count);
             self.unbounded.clear();
         }
-        let (chosen, run) = vectorized!(simd => self.decide(simd, step, at_most));
-        if !I::IS_LINEAR && self.unbounded != [chosen] {
+        let (chosen, run) = vectorized!(simd => self.decide_lazily(simd, step, at_most));
+        if self.unbounded != [chosen] {
             // The chosen arm is about to be heard from again, so a bound on it would be wasted.
             let mut arms = std::mem::take(&mut self.unbounded);
             self.bound(arms.iter().copied().filter(|&arm| arm != chosen));
@@ -193,6 +237,7 @@ impl<I: Index> Policy for IndexPolicy<I> {
     #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.arms.observe(action, rewards);
+        self.held = self.held.filter(|&(leader, _)| leader == action);
         if I::IS_LINEAR {
             let (mean, pulls) = (self.arms.rewards[action].mean(), self.arms.rewards[action].pulls());
             self.base[action] = mean;

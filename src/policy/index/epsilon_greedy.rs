@@ -53,7 +53,7 @@ impl Index for Average {
         if pulls == 0.0 { self.initial } else { mean }
     }
 
-    fn sums_needed(&self, pulls: [f64; 2], _: f64, bar: f64) -> Option<[f64; 2]> {
+    fn sums_needed(&self, pulls: [f64; 2], _: f64, [_, bar]: [f64; 2]) -> Option<[f64; 2]> {
         Some([pulls[0] * bar, pulls[1] * bar])
     }
 }

@@ -5,14 +5,14 @@ mod epsilon_greedy;
 
 use engine::{Index, IndexPolicy};
 pub use epsilon_greedy::EPSILON_GREEDY;
-use libm::{expm1, log, log1p};
+use libm::{exp, expm1, log, log1p};
 
 use super::arms::{NOISE, Noise};
 use super::{PolicyKind, require_binary};
 use crate::params::{About, Param};
 use crate::problem::Setting;
 use crate::replicate::Player;
-use crate::special::{bernoulli_divergence, beta_distribution, normal_quantile_above, solve};
+use crate::special::{beta_quantile, normal_quantile_above, solve};
 
 pub const UCB: PolicyKind = PolicyKind {
     about: About {
@@ -111,8 +111,8 @@ impl<F: Fn(f64) -> f64> Index for Radius<F> {
         mean + level * (1.0 / pulls).sqrt()
     }
 
-    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
-        Some([pulls[0] * bar - level * pulls[0].sqrt(), pulls[1] * bar - level * pulls[1].sqrt()])
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bars: [f64; 2]) -> Option<[f64; 2]> {
+        Some([pulls[0] * bars[0] - level * pulls[0].sqrt(), pulls[1] * bars[1] - level * pulls[1].sqrt()])
     }
 }
 
@@ -142,10 +142,10 @@ impl Index for Minimax {
         if pulls < self.even_share { mean + level * (log(self.even_share / pulls) / pulls).sqrt() } else { mean }
     }
 
-    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bars: [f64; 2]) -> Option<[f64; 2]> {
         // The needed sum has a corner where the bonus ends, so a run across it counts on no bonus.
         let level = if pulls[1] < self.even_share { level } else { 0.0 };
-        Some(pulls.map(|pulls| pulls * (bar - self.score(0.0, pulls, level))))
+        Some(pulls.map(|pulls| pulls * (bars[1] - self.score(0.0, pulls, level))))
     }
 }
 
@@ -153,31 +153,40 @@ impl Index for Minimax {
 struct Divergence;
 
 impl Index for Divergence {
+    const IS_CONVEX: bool = true;
+
     fn score(&self, p: f64, pulls: f64, level: f64) -> f64 {
         let budget = level / pulls;
         if p == 0.0 || p == 1.0 {
             return (-expm1(-budget)).max(p);
         }
         // In the odds' logarithm the divergence is convex and nearly straight far out.
-        let guess = (2.0 * budget / (p * (1.0 - p))).sqrt();
-        let raised = |growth: f64| p * (1.0 + growth) / (1.0 + p * growth);
+        let width = (2.0 * budget / (p * (1.0 - p))).sqrt();
+        let lean = (2.0 * p - 1.0) * width / 6.0;
+        let guess = if lean > 0.0 { width * (1.0 + lean * (1.0 + lean).min(3.0)) } else { width / (1.0 - lean) };
         let shift = solve(0.0, 700.0, guess, |shift| {
             let growth = expm1(shift);
-            (log1p(p * growth) - p * shift - budget, p * (1.0 - p) * growth / (1.0 + p * growth))
+            let raised = p + p * (1.0 - p) * growth / (1.0 + p * growth);
+            [log1p(p * growth) - p * shift - budget, raised - p, raised * (1.0 - raised)]
         });
-        raised(expm1(shift))
+        p / (p + (1.0 - p) * exp(-shift))
     }
 
-    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bars: [f64; 2]) -> Option<[f64; 2]> {
+        let (bar, ln_loss) = (bars[1], log1p(-bars[1]));
+        let ln_odds = log(bar) - ln_loss;
         let needed = |pulls: f64| {
             let budget = level / pulls;
-            if -log1p(-bar) < budget {
+            if -ln_loss < budget {
                 return -1e-9;
             }
-            let guess = bar - (2.0 * budget * bar * (1.0 - bar)).sqrt();
+            let guess = bar - (2.0 * budget * bar * (1.0 - bar)).sqrt() + budget * (1.0 - 2.0 * bar) / 3.0;
+            let constant = budget + ln_loss;
             pulls
                 * solve(0.0, bar, guess, |p| {
-                    (budget - bernoulli_divergence(p, bar), log(bar * (1.0 - p) / (p * (1.0 - bar))))
+                    let ln_rest = log1p(-p);
+                    let slope = ln_odds - log(p) + ln_rest;
+                    [constant + p * slope - ln_rest, slope, -1.0 / (p * (1.0 - p))]
                 })
         };
         (bar < 1.0).then(|| pulls.map(needed))
@@ -188,26 +197,22 @@ impl Index for Divergence {
 struct Quantile;
 
 impl Index for Quantile {
+    const LIKES_SUCCESS: bool = true;
+
     fn level(&self, t: f64) -> f64 {
-        t + 1.0
+        log(t + 1.0)
     }
 
-    fn score(&self, mean: f64, pulls: f64, step: f64) -> f64 {
-        let wins = (mean * pulls).round();
-        let (a, b) = (1.0 + wins, 1.0 + pulls - wins);
-        // Solved for 1 − x, where the small tail is computed without cancellation.
-        let (centre, ln_step) = (b / (a + b), log(step));
-        let guess = centre * libm::exp(-(1.5 * ln_step * a / (b * (a + b))).sqrt());
-        1.0 - solve(0.0, 1.0, guess, |rest| {
-            let (tail, density) = beta_distribution(b, a, rest);
-            (log(tail) + ln_step, density / tail)
-        })
+    fn score(&self, mean: f64, pulls: f64, level: f64) -> f64 {
+        let wins = (mean * pulls + 0.5) as i64 as f64;
+        1.0 - beta_quantile(1.0 + pulls - wins, 1.0 + wins, -level)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::special::bernoulli_divergence;
 
     #[test]
     fn the_kl_index_is_right_at_and_between_the_ends() {
@@ -221,7 +226,7 @@ mod tests {
 
     #[test]
     fn the_bayes_index_meets_its_closed_forms() {
-        assert!((Quantile.score(1.0, 4.0, 50.0) - libm::pow(0.98, 0.2)).abs() < 1e-13);
-        assert!((Quantile.score(0.0, 4.0, 50.0) - (1.0 - libm::pow(0.02, 0.2))).abs() < 1e-13);
+        assert!((Quantile.score(1.0, 4.0, log(50.0)) - libm::pow(0.98, 0.2)).abs() < 1e-13);
+        assert!((Quantile.score(0.0, 4.0, log(50.0)) - (1.0 - libm::pow(0.02, 0.2))).abs() < 1e-13);
     }
 }

@@ -94,7 +94,7 @@ impl<P: Posterior> Thinned<P> {
         self.leader = standings.fold((f64::NEG_INFINITY, 0), higher).1;
         let all_hot = self.review_at == 0 && self.arms.len() <= FEW_ARMS;
         self.threshold = if all_hot { Threshold::none() } else { self.threshold.next(&mut self.arms, self.leader) };
-        (self.review_at, self.work_left) = (2 * step + 100, PATIENCE * (self.arms.len() + 4) as f64);
+        (self.review_at, self.work_left) = (step + step / 2 + 60, PATIENCE * (self.arms.len() + 4) as f64);
 
         self.hot.clear();
         self.lane = LANES;

@@ -4,9 +4,9 @@ use super::posterior::{Cut, Posterior};
 
 // Rough costs, in nanoseconds.
 /// A step at which the leader is drawn.
-pub const STEP: f64 = 12.0;
+pub const STEP: f64 = 14.0;
 /// A hot rival's draw, at each step.
-pub const HOT: f64 = 2.0;
+pub const HOT: f64 = 3.5;
 /// A step at which a cold arm's envelope comes up.
 pub const EVENT: f64 = 80.0;
 /// Each arm's draw, when all must be drawn.
