@@ -89,10 +89,11 @@ pub fn warnings(results: &Results) -> Vec<String> {
         let name = format!("warning: {} on {}", cell.label, plan.title(case));
         let regret = outcome.summary(Metric::Regret);
         if let Some((doubt, replicate)) = doubt(case, cell, outcome) {
-            lines.push(format!(
-                "{name}: {doubt}; raise -n. Replay the worst: {}",
-                replay(results, case, cell, replicate)
-            ));
+            // A policy that a sweep does not touch has the same replicates at every value.
+            let command = replay(results, case, cell, replicate);
+            if !lines.iter().any(|line: &String| line.ends_with(&command)) {
+                lines.push(format!("{name}: {doubt}; raise -n. Replay the worst: {command}"));
+            }
         }
         if let Some((precision, [low, high])) = plan.study.precision.zip(regret.interval)
             && (high - low) / 2.0 > precision * regret.mean

@@ -10,7 +10,7 @@ use crate::simd::*;
 const KEPT_BYTES: usize = 8 << 20;
 const LEAST_KEPT: usize = 24;
 /// Once a column has this much of V to read, memory is the limit, and others can share the pass.
-const LONG_PASS_BYTES: usize = 384 << 10;
+const LONG_PASS_BYTES: usize = 512 << 10;
 /// Playing a point lowers the scores of those this alike, so they are poor guesses for what follows.
 const TOO_ALIKE: f64 = 0.9;
 
@@ -123,7 +123,7 @@ impl Columns {
     }
 
     fn make_room(&mut self, stride: usize) -> usize {
-        if self.kept.len() < (KEPT_BYTES / 8 / stride).max(LEAST_KEPT) {
+        if self.kept.len() < (KEPT_BYTES / 8 / stride).clamp(LEAST_KEPT, 128) {
             self.kept.push(Column { point: 0, rows: 0, last_used: 0, values: aligned_zeros(stride) });
             return self.kept.len() - 1;
         }

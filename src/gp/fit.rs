@@ -73,7 +73,8 @@ impl Learner {
         Self { given, ranges, unknowns }
     }
 
-    pub fn fit(&mut self, coordinates: ArrayView2<f64>, groups: &[Group]) -> Gp {
+    /// The best model, and the log of its likelihood times its priors, up to a term that no model changes.
+    pub fn fit(&mut self, coordinates: ArrayView2<f64>, groups: &[Group]) -> (Gp, f64) {
         let mut groups = groups.to_vec();
         let (centre, scale) = units(&groups);
         if groups.len() > MOST_POINTS {
@@ -83,10 +84,15 @@ impl Learner {
         let points = coordinates.select(Axis(0), &groups.iter().map(|group| group.point).collect::<Vec<_>>());
         let fallback = self.given.variance.map(f64::sqrt).or(self.given.noise).filter(|&sd| sd > 1e-100).unwrap_or(1.0);
         let sample = Sample { points: points.view(), groups: &groups, centre, scale: scale.unwrap_or(fallback) };
-        if scale.is_some() {
-            self.climb(&sample);
+        if scale.is_none() {
+            return (self.model(&sample), 0.0);
         }
-        self.model(&sample)
+        self.climb(&sample);
+        let gp = self.model(&sample);
+        let strain = |unknown: &Unknown| (unknown.value - unknown.centre) / unknown.width;
+        let evidence = gp.log_likelihood(sample.points, sample.groups)
+            - self.unknowns.iter().map(|unknown| 0.5 * strain(unknown) * strain(unknown)).sum::<f64>();
+        (gp, evidence)
     }
 
     /// Rprop (Riedmiller and Braun 1993). It reads only the gradient's signs, so rewards that differ
@@ -233,6 +239,7 @@ mod tests {
                     moved.unknowns[place].value += shift;
                     moved.model(&sample).condition(repeated.view(), values.view()).unwrap().log_marginal_likelihood()
                 };
+                assert!((likelihood(0.0) - learner.model(&sample).log_likelihood(points.view(), &groups)).abs() < 1e-9);
                 let numeric = (likelihood(1e-5) - likelihood(-1e-5)) / 2e-5;
                 assert!((slope - numeric).abs() < 1e-6, "{kernel:?} {place}: {slope} against {numeric}");
             }

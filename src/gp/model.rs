@@ -100,6 +100,23 @@ impl Gp {
         }
     }
 
+    /// The log density of every value in `groups`, which lie at the rows of `points` in turn.
+    pub(super) fn log_likelihood(&self, points: ArrayView2<f64>, groups: &[Group]) -> f64 {
+        let noise: Vec<f64> = groups.iter().map(|group| noise_of_average(self.relative_noise(), group.count)).collect();
+        let factor = self.prior(points).factor(&noise);
+        let mut surprises: Vec<f64> = groups.iter().map(|group| self.standardise(group.average)).collect();
+        factor.whiten(&mut surprises);
+        let ln_normal =
+            |square: f64, count: f64, variance: f64| -0.5 * square - count * (0.5 * log(variance) + LN_SQRT_TAU);
+        let averages =
+            surprises.iter().zip(&factor.pivots).map(|(z, pivot)| ln_normal(z * z, 1.0, pivot * pivot * self.variance));
+        let noise = self.relative_noise() * self.variance;
+        let spreads = groups
+            .iter()
+            .map(|group| ln_normal(group.spread / noise, group.count - 1.0, noise) - 0.5 * log(group.count));
+        averages.chain(spreads).sum()
+    }
+
     fn standardise(&self, value: f64) -> f64 {
         (value - self.mean) / self.variance.sqrt()
     }
@@ -118,14 +135,7 @@ impl Conditioned {
 
     /// The log density of the observed values under the prior.
     pub fn log_marginal_likelihood(&self) -> f64 {
-        let noise = vec![noise_of_average(self.gp.relative_noise(), 1.0); self.groups.len()];
-        let factor = self.gp.prior(self.points.view()).factor(&noise);
-        let mut surprises: Vec<f64> = self.groups.iter().map(|group| self.gp.standardise(group.average)).collect();
-        factor.whiten(&mut surprises);
-        let term = |(surprise, pivot): (&f64, &f64)| {
-            -0.5 * surprise * surprise - log(pivot * self.gp.variance.sqrt()) - LN_SQRT_TAU
-        };
-        surprises.iter().zip(&factor.pivots).map(term).sum()
+        self.gp.log_likelihood(self.points.view(), &self.groups)
     }
 }
 

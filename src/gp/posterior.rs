@@ -90,7 +90,7 @@ impl Posterior {
             return self.settle_alone(self.merged[self.places[observation.point] as usize - 1]);
         }
         let (row, distinct) = (self.history.len(), self.merged.len());
-        if row >= distinct + (distinct / 2).clamp(32, (SPARE_BYTES / 8 / self.prior.stride()).max(32)) {
+        if row >= distinct + (distinct * 3 / 4).clamp(32, (SPARE_BYTES / 8 / self.prior.stride()).max(32)) {
             return self.rebuild();
         }
         let (point, noise) = (observation.point, self.noise_of(observation));

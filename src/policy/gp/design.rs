@@ -13,7 +13,8 @@ use crate::random::Rng;
 
 pub enum Model {
     Fixed(Gp, Arc<Prior>),
-    Learnt(Learner),
+    /// One for each kernel that is in the running.
+    Learnt(Vec<Learner>),
 }
 
 enum Start {
@@ -35,7 +36,13 @@ impl Design {
                 let prior = Arc::new(gp.prior(space.coordinates()).cached());
                 Model::Fixed(gp, prior)
             }
-            None => Model::Learnt(Learner::new(given, space.bounds().iter().map(|[low, high]| high - low))),
+            None => {
+                // Whoever leaves the length scale open does not know how rough the function is, either.
+                let rough = (args.is("kernel", "auto") && given.lengthscales.is_none())
+                    .then(|| Given { kernel: Kernel::Matern12, ..given.clone() });
+                let learner = |given| Learner::new(given, space.bounds().iter().map(|[low, high]| high - low));
+                Model::Learnt([given].into_iter().chain(rough).map(learner).collect())
+            }
         };
         let start = if args.is("start", "ends") {
             if space.bounds().is_empty() {

@@ -19,7 +19,8 @@ use crate::replicate::Player;
 macro_rules! params {
     ($($own:expr),*) => {
         &[
-            Param::new("kernel", "auto", "rbf, matern12, matern32 or matern52; auto is a gp-sample's own, or else matern52"),
+            Param::new("kernel", "auto", "rbf, matern12, matern32 or matern52; auto is a gp-sample's own, or else matern52, \
+ or matern12 while that fits better with a learnt length scale"),
             Param::new("lengthscale", "auto", "in the problem's units: one, or a list with one for each dimension; auto is learnt"),
             Param::new("variance", "auto", "the prior variance; auto is learnt"),
             Param::new("mean", "auto", "the prior mean; auto is learnt"),

@@ -19,7 +19,7 @@ pub struct Optimiser<A> {
     heard: u64,
     /// The model is fitted anew once this many rewards have been heard.
     fit_at: u64,
-    learner: Option<Learner>,
+    learners: Option<Vec<Learner>>,
     /// Absent while a fit is due, since the fit starts from `data` anyway.
     fitted: Option<Fitted>,
     dice: Dice,
@@ -40,20 +40,27 @@ impl<A: Acquisition> Optimiser<A> {
             places: vec![0; design.setting.actions()],
             heard: 0,
             fit_at: u64::MAX,
-            learner: None,
+            learners: None,
             fitted: None,
             dice: Dice::new(rng),
             design,
         }
     }
 
-    /// The model for the data so far. `learner` carries on from its last fit.
-    fn model(&self, learner: &mut Option<Learner>) -> (Gp, Arc<Prior>) {
+    /// The model for the data so far. `learners` carry on from their last fits.
+    fn model(&self, learners: &mut Option<Vec<Learner>>) -> (Gp, Arc<Prior>) {
         match &self.design.model {
             Model::Fixed(gp, prior) => (gp.clone(), prior.clone()),
             Model::Learnt(first) => {
                 let coordinates = self.design.setting.space.coordinates();
-                let gp = learner.get_or_insert_with(|| first.clone()).fit(coordinates, &groups(&self.data));
+                let groups = groups(&self.data);
+                let fits = learners
+                    .get_or_insert_with(|| first.clone())
+                    .iter_mut()
+                    .map(|learner| learner.fit(coordinates, &groups));
+                let (gp, _) = fits
+                    .reduce(|best, next| if next.1 > best.1 + 1e-6 { next } else { best })
+                    .expect("at least one kernel");
                 let prior = Arc::new(gp.prior(coordinates));
                 (gp, prior)
             }
@@ -62,13 +69,13 @@ impl<A: Acquisition> Optimiser<A> {
 
     #[inline(never)]
     fn fit(&mut self) {
-        let mut learner = self.learner.take();
-        let (gp, prior) = self.model(&mut learner);
-        if learner.is_some() {
+        let mut learners = self.learners.take();
+        let (gp, prior) = self.model(&mut learners);
+        if learners.is_some() {
             // A geometric schedule: a million steps need under fifty fits.
             self.fit_at = self.heard + if self.heard < 100 { (self.heard / 4).max(1) } else { self.heard / 2 };
         }
-        self.learner = learner;
+        self.learners = learners;
         self.acquisition.restart();
         self.fitted = Some(Fitted {
             posterior: gp.posterior(prior, &groups(&self.data)),
@@ -145,7 +152,7 @@ impl<A: Acquisition> Policy for Optimiser<A> {
         }
         let (gp, prior) = match &self.fitted {
             Some(fitted) => (fitted.gp.clone(), fitted.posterior.prior().clone()),
-            None => self.model(&mut self.learner.clone()),
+            None => self.model(&mut self.learners.clone()),
         };
         let mut prediction = gp.prediction(&gp.posterior(prior, &groups(&data)), 0..self.places.len());
         prediction.mean.mapv_inplace(|mean| self.design.setting.orient(mean, 1.0));

@@ -13,8 +13,9 @@ use crate::files::write_atomically;
 const MOST_PANELS: usize = 16;
 /// Okabe and Ito's colours, which every kind of colour vision tells apart. Yellow is too faint for a line.
 const COLOURS: [&str; 7] = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"];
-/// Once the colours run out, each is used again with the next of these.
-const DASHES: [Option<&str>; 4] = [None, Some("7 4"), Some("2 3"), Some("9 3 2 3")];
+const GREY: &str = "#777777";
+/// Once the colours run out, they are used again on lines that carry the next of these.
+const MARKERS: [MarkerShape; 3] = [MarkerShape::Square, MarkerShape::Triangle, MarkerShape::Diamond];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stroke {
@@ -89,8 +90,12 @@ impl Figure {
     fn panel(&self, panel: &Panel, legend: &mut Vec<(String, LegendEntry)>) -> (Vec<Plot>, Layout) {
         let (mut bands, mut marks) = (Vec::new(), Vec::new());
         let (mut x_range, mut y_range) = (Extent::new(self.log_x), Extent::new(self.log_y));
+        // On a log axis, a band that reaches zero runs off the bottom.
+        let values = panel.curves.iter().flat_map(|curve| curve.band.iter().flatten().chain([&curve.y])).flatten();
+        let least = values.copied().filter(|&value| value > 0.0).fold(f64::INFINITY, f64::min);
+        let bottom = libm::exp10(libm::log10(least).floor());
         for curve in &panel.curves {
-            let LegendEntry { color, dasharray, .. } = legend_entry(curve, legend);
+            let LegendEntry { color, dasharray, shape, .. } = legend_entry(curve, legend);
             // A log axis has no place for zero.
             let kept: Vec<usize> =
                 (0..curve.x.len()).filter(|&at| x_range.allows(curve.x[at]) && y_range.allows(curve.y[at])).collect();
@@ -102,10 +107,7 @@ impl Figure {
             if let Some([mut low, high]) =
                 ends.filter(|ends| x.len() > 1 && !ends.iter().flatten().any(|end| end.is_nan()))
             {
-                low.iter_mut()
-                    .zip(&y)
-                    .filter(|(low, _)| !y_range.allows(**low))
-                    .for_each(|(low, mean)| *low = mean / 10.0);
+                low.iter_mut().filter(|low| !y_range.allows(**low)).for_each(|low| *low = bottom);
                 let high: Vec<f64> = high.iter().zip(&low).map(|(high, low)| high.max(*low)).collect();
                 y_range.cover(&low);
                 y_range.cover(&high);
@@ -123,15 +125,15 @@ impl Figure {
                         .with_line_style(style),
                 ));
             }
-            if !points.is_empty() && (!is_line || curve.stroke == Stroke::Marked) {
-                let (shape, size) = if curve.stroke == Stroke::Target {
-                    (MarkerShape::Triangle, 7.0)
-                } else {
-                    (MarkerShape::Circle, 3.0)
-                };
-                marks.push(Plot::Scatter(
-                    ScatterPlot::new().with_data(points).with_color(color).with_marker(shape).with_size(size),
-                ));
+            let is_dotted = !is_line || curve.stroke == Stroke::Marked;
+            let (marker, size, every) = match shape {
+                LegendShape::Marker(marker) if is_dotted => (marker, if is_line { 4.0 } else { 7.0 }, 1),
+                LegendShape::Marker(marker) => (marker, 4.0, points.len().div_ceil(14)),
+                _ => (MarkerShape::Circle, 3.0, usize::from(is_dotted)),
+            };
+            if every > 0 && !points.is_empty() {
+                let dots = ScatterPlot::new().with_data(points.into_iter().rev().step_by(every));
+                marks.push(Plot::Scatter(dots.with_color(color).with_marker(marker).with_size(size)));
             }
         }
         bands.append(&mut marks);
@@ -162,15 +164,13 @@ fn legend_entry(curve: &Curve, legend: &mut Vec<(String, LegendEntry)>) -> Legen
     if let Some((_, entry)) = legend.iter().find(|(label, _)| *label == curve.label) {
         return entry.clone();
     }
-    let turn = legend
-        .iter()
-        .filter(|(_, entry)| matches!(entry.shape, LegendShape::Line) && COLOURS.contains(&&*entry.color))
-        .count();
+    let turn = legend.iter().filter(|(_, entry)| entry.color != GREY).count();
+    let marker = (turn / COLOURS.len()).checked_sub(1).map(|round| MARKERS[round % MARKERS.len()]);
     let (color, dash, shape) = match curve.stroke {
         Stroke::Line | Stroke::Marked => {
-            (COLOURS[turn % COLOURS.len()], DASHES[turn / COLOURS.len() % DASHES.len()], LegendShape::Line)
+            (COLOURS[turn % COLOURS.len()], None, marker.map_or(LegendShape::Line, LegendShape::Marker))
         }
-        Stroke::Reference => ("#777777", Some("4 3"), LegendShape::Line),
+        Stroke::Reference => (GREY, Some("6 5"), LegendShape::Line),
         Stroke::Dots => ("#000000", None, LegendShape::Circle),
         Stroke::Target => (COLOURS[1], None, LegendShape::Marker(MarkerShape::Triangle)),
     };
