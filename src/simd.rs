@@ -62,6 +62,14 @@ pub fn is_lane<S: Simd>(simd: S, lane: usize) -> fearless_simd::mask64x8<S> {
     u64x8::from_fn(simd, |each| each as u64).simd_eq(lane as u64)
 }
 
+/// `values[index] = value`, as a store of the whole vector. A load of that vector need not then wait
+/// for the store to retire, which would stall every step behind the one before.
+#[inline(always)]
+pub fn set_lane<S: Simd>(simd: S, values: &mut [f64], index: usize, value: f64) {
+    let at = index / LANES * LANES;
+    store(is_lane(simd, index - at).select(splat(simd, value), load(simd, values, at)), values, at);
+}
+
 /// The lanes that are set in a comparison's bitmask.
 #[inline(always)]
 pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {

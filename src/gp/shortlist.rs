@@ -164,11 +164,11 @@ impl UpperBound {
             let (mean, _, weights, _) = list.current(simd, posterior.noise());
             (mean.to_array(), weights.to_array())
         });
-        for member in 0..list.members {
-            if weights[member] != 0.0 {
-                subtract_rows(&mut self.outside_mean, posterior.column(list.points[member]), 0, &[-weights[member]]);
+        for ((&point, weight), kept) in list.points[..list.members].iter().zip(weights).zip(&mut list.weights) {
+            if weight != 0.0 {
+                subtract_rows(&mut self.outside_mean, posterior.column(point), 0, &[-weight]);
             }
-            list.weights[member] -= weights[member];
+            *kept -= weight;
         }
         list.checked_mean = mean;
         vectorized!(simd => self.bound_outsiders(simd, kappa, top))

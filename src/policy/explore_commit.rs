@@ -36,6 +36,7 @@ struct ExploreCommit {
 }
 
 impl Policy for ExploreCommit {
+    #[inline(always)]
     fn choose(&mut self, _: u64, at_most: u64) -> Run {
         if let Some(arm) = self.arms.heard_less_than(self.pulls) {
             return Run::once(arm);
@@ -45,6 +46,7 @@ impl Policy for ExploreCommit {
         Run::of(self.winner.unwrap_or(0), at_most)
     }
 
+    #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.arms.observe(action, rewards);
     }

@@ -73,9 +73,10 @@ impl Scorer {
     fn set(&mut self, arm: usize, rewards: &Rewards) {
         let variance = if self.uses[VARIANCE] { rewards.spread() / rewards.pulls() } else { 0.0 };
         let columns = &mut self.statistics[arm / WIDTH];
-        for (column, value) in columns.iter_mut().zip([rewards.mean(), rewards.pulls(), rewards.sum, variance]) {
-            column[arm % WIDTH] = value;
-        }
+        let values = [rewards.mean(), rewards.pulls(), rewards.sum, variance];
+        vectorized!(simd => for (column, value) in columns.iter_mut().zip(values) {
+            set_lane(simd, column, arm % WIDTH, value);
+        });
     }
 
     /// The arm with the best score, or `None` if some score is not a number.
@@ -87,12 +88,14 @@ impl Scorer {
             self.machine.prepare(simd);
             self.prepared = (t, noise);
         }
-        self.machine.select((t - self.prepared.0) as usize);
+        self.machine.select(simd, (t - self.prepared.0) as usize);
         for (block, (statistics, scores)) in self.statistics.iter().zip(self.scores.chunks_exact_mut(WIDTH)).enumerate()
         {
             for (offset, column) in statistics.iter().enumerate() {
                 if self.uses[STATISTICS + offset] {
-                    *self.machine.variable(STATISTICS + offset) = *column;
+                    let variable = self.machine.variable(STATISTICS + offset);
+                    store(load(simd, column, 0), variable, 0);
+                    store(load(simd, column, LANES), variable, LANES);
                 }
             }
             if self.uses[UNIFORM] {

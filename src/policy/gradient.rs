@@ -111,7 +111,7 @@ impl Climber {
 }
 
 impl Policy for Climber {
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, _: u64, _: u64) -> Run {
         let probe = self.next_probe;
         self.next_probe = if probe + 1 == self.probes.len() { 0 } else { probe + 1 };
@@ -119,7 +119,7 @@ impl Policy for Climber {
         Run::once(self.probes[probe].0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&mut self, _: usize, reward: Rewards) {
         if let Some((_, probe)) = self.pending.pop_front().filter(|&(round, _)| round == self.round) {
             self.probes[probe].1 = reward.sum;

@@ -70,23 +70,22 @@ impl Imed {
         }
         // While the leader's average stays above `lowest`, its index is ln n, and the others' are
         // at least what they would be against `lowest`.
-        self.scores[arm] = f64::NEG_INFINITY;
+        set_lane(simd, &mut self.scores, arm, f64::NEG_INFINITY);
         let (pulls, margin) = (self.pulls[arm], -largest(simd, &self.scores) - self.ln_pulls[arm]);
         let lowest = best - 0.1 * margin.min(4.0) * self.arms.sd() / pulls.sqrt();
-        self.means[arm] = -1e100;
-        let runner_up = largest(simd, &self.means);
-        self.means[arm] = best;
+        let runner_up = top_two(simd, &self.means).1;
         if lowest <= runner_up.max(if self.arms.noise == Noise::Binary { 0.0 } else { f64::MIN }) {
             return Run::once(arm);
         }
         self.score_against(simd, lowest);
-        self.scores[arm] = f64::NEG_INFINITY;
+        set_lane(simd, &mut self.scores, arm, f64::NEG_INFINITY);
         let steps = exp(-largest(simd, &self.scores) - 1e-6) - pulls;
         Run::of(arm, (steps as u64).min(at_most)).while_above(lowest, (best - lowest) * pulls)
     }
 }
 
 impl Policy for Imed {
+    #[inline(always)]
     fn choose(&mut self, _: u64, at_most: u64) -> Run {
         match self.arms.untried() {
             Some(arm) => Run::once(arm),
@@ -94,12 +93,18 @@ impl Policy for Imed {
         }
     }
 
+    #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.arms.observe(action, rewards);
         let (mean, pulls) = (self.arms.rewards[action].mean(), self.arms.rewards[action].pulls());
-        (self.means[action], self.pulls[action], self.ln_pulls[action]) = (mean, pulls, log(pulls));
-        if self.arms.noise == Noise::Binary {
-            self.entropies[action] = [mean, 1.0 - mean].iter().filter(|&&p| p > 0.0).map(|&p| p * log(p)).sum();
-        }
+        let part = |p: f64| if p > 0.0 { p * log(p) } else { 0.0 };
+        let entropy = if self.arms.noise == Noise::Binary { part(mean) + part(1.0 - mean) } else { 0.0 };
+        let ln_pulls = log(pulls);
+        vectorized!(simd => {
+            set_lane(simd, &mut self.means, action, mean);
+            set_lane(simd, &mut self.pulls, action, pulls);
+            set_lane(simd, &mut self.ln_pulls, action, ln_pulls);
+            set_lane(simd, &mut self.entropies, action, entropy);
+        });
     }
 }

@@ -67,18 +67,20 @@ struct SlidingWindow {
 }
 
 impl SlidingWindow {
-    #[inline]
-    fn add(&mut self, arm: usize, count: f64, reward: f64) {
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, arm: usize, count: f64, reward: f64) {
         let total = &mut self.totals[arm];
         total.0 += count;
         total.1 = if total.0 == 0.0 { 0.0 } else { total.1 + count * reward };
-        (self.means[arm], self.errors[arm]) =
+        let (mean, error) =
             if total.0 == 0.0 { (f64::INFINITY, 0.0) } else { (total.1 / total.0, (1.0 / total.0).sqrt()) };
+        set_lane(simd, &mut self.means, arm, mean);
+        set_lane(simd, &mut self.errors, arm, error);
     }
 }
 
 impl Policy for SlidingWindow {
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, step: u64, _: u64) -> Run {
         if let Some(arm) = self.arms.untried() {
             return Run::once(arm);
@@ -99,16 +101,17 @@ impl Policy for SlidingWindow {
         Run::once(self.leader)
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&mut self, action: usize, reward: Rewards) {
         self.arms.observe(action, reward);
         self.latest.push_back((action, reward.sum));
-        self.add(action, 1.0, reward.sum);
-        if self.latest.len() as u64 > self.window
-            && let Some((arm, reward)) = self.latest.pop_front()
-        {
-            self.add(arm, -1.0, reward);
-        }
+        let forgotten = if self.latest.len() as u64 > self.window { self.latest.pop_front() } else { None };
+        vectorized!(simd => {
+            self.add(simd, action, 1.0, reward.sum);
+            if let Some((arm, reward)) = forgotten {
+                self.add(simd, arm, -1.0, reward);
+            }
+        });
     }
 
     fn recommend(&mut self) -> Option<usize> {

@@ -55,7 +55,7 @@ pub const EXP3: PolicyKind = PolicyKind {
 };
 
 /// How far above a logarithm its ceiling is set. It is set again at twice that, or at none.
-const HEADROOM: f64 = 0.04;
+const HEADROOM: f64 = 0.06;
 
 /// Weights given by their logarithms. A draw proposes by ceilings on them, which seldom need to
 /// move, and accepts with the weight's share of its ceiling.
@@ -83,7 +83,7 @@ impl Weights {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, arm: usize, log: f64) {
         self.logs[arm] = log;
         if !(0.0..2.0 * HEADROOM).contains(&(self.ceilings[arm] - log)) {
@@ -109,7 +109,7 @@ impl Weights {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn draw(&mut self, rng: &mut Rng) -> usize {
         if self.stale < self.sums.len() {
             self.add_up();
@@ -117,7 +117,12 @@ impl Weights {
         loop {
             let (total, earlier) = self.sums.split_last().unwrap_or((&0.0, &[]));
             let mark = rng.random::<f64>() * total;
-            let arm = earlier.partition_point(|&sum| sum <= mark);
+            // Counting has no chain of dependent steps, which beats a search among few arms.
+            let arm = if earlier.len() < 32 {
+                earlier.iter().filter(|&&sum| sum <= mark).count()
+            } else {
+                earlier.partition_point(|&sum| sum <= mark)
+            };
             let (excess, chance) = (self.logs[arm] - self.ceilings[arm], rng.random::<f64>());
             if chance < 1.0 + excess || chance < libm::exp(excess) {
                 return arm;
@@ -134,12 +139,12 @@ struct Softmax {
 }
 
 impl Policy for Softmax {
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, _: u64, _: u64) -> Run {
         Run::once(self.arms.untried().unwrap_or_else(|| self.weights.draw(&mut self.rng)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.arms.observe(action, rewards);
         self.weights.set(action, self.arms.rewards[action].mean() * self.coldness);
@@ -158,7 +163,7 @@ struct Exp3 {
 }
 
 impl Policy for Exp3 {
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, _: u64, _: u64) -> Run {
         let uniform = self.rng.random::<f64>() < self.gamma;
         let arm = if uniform {
@@ -170,7 +175,7 @@ impl Policy for Exp3 {
         Run::once(arm)
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&mut self, action: usize, reward: Rewards) {
         let Some((weight, total)) = self.shares.pop_front().filter(|_| reward.sum > 0.0) else { return };
         let even = self.gamma * total;

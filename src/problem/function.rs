@@ -50,7 +50,7 @@ fn build(args: &Args) -> Result<Box<dyn Problem>, Invalid> {
     let mut means = Vec::with_capacity(space.actions());
     vectorized!(simd => {
         machine.prepare(simd);
-        machine.select(0);
+        machine.select(simd, 0);
         for points in space.coordinates().axis_chunks_iter(Axis(0), WIDTH) {
             for (axis, values) in points.columns().into_iter().enumerate() {
                 machine.variable(axis).iter_mut().zip(values).for_each(|(lane, &x)| *lane = x);

@@ -20,8 +20,6 @@ struct Account {
     action: u32,
     pulls: u64,
     sum: f64,
-    /// Plays noted by [`Ledger::owe`] and not yet paid.
-    owed: u64,
 }
 
 pub struct Ledger<'a> {
@@ -33,7 +31,7 @@ pub struct Ledger<'a> {
     accounts: Vec<Account>,
     /// Each action's place in `accounts`, plus one.
     places: Vec<u32>,
-    debtors: Vec<usize>,
+
     pub period: usize,
     /// Regret is a sum of integers, so it cannot depend on how the steps were grouped.
     regret: u128,
@@ -57,7 +55,7 @@ impl<'a> Ledger<'a> {
             packs_bits: stage.setting.law == Law::Bernoulli && stage.problem.changes().is_empty(),
             accounts: Vec::with_capacity(actions.min(64)),
             places: vec![0; actions],
-            debtors: Vec::new(),
+
             period: 0,
             regret: 0,
             // 93 bits for a gap leave 35 for the number of steps.
@@ -120,7 +118,7 @@ impl<'a> Ledger<'a> {
     /// Goes on with a run that has `got` so far, for at most `steps` steps.
     /// Returns whether its sum is still between the floor and the ceiling.
     #[inline(always)]
-    pub(super) fn pull_run(&mut self, run: Run, steps: u64, got: &mut Rewards) -> bool {
+    pub(super) fn pull_run(&mut self, run: &Run, steps: u64, got: &mut Rewards) -> bool {
         let place = self.place(run.action);
         let (account, before) = (&mut self.accounts[place], *got);
         let (mut within, mut paid) = (true, 0.0);
@@ -142,25 +140,6 @@ impl<'a> Ledger<'a> {
         }
         self.book(place, got.count - before.count, paid);
         within
-    }
-
-    /// Notes plays whose 0/1 rewards nobody waits for. [`settle`](Self::settle) pays them.
-    #[inline(always)]
-    pub(super) fn owe(&mut self, action: usize, steps: u64) {
-        let place = self.place(action);
-        let account = &mut self.accounts[place];
-        if account.owed == 0 {
-            self.debtors.push(place);
-        }
-        account.owed += steps;
-    }
-
-    pub(super) fn settle(&mut self) {
-        while let Some(place) = self.debtors.pop() {
-            let account = &mut self.accounts[place];
-            let (action, owed) = (account.action as usize, std::mem::take(&mut account.owed));
-            self.pull_run(Run::of(action, owed), owed, &mut Rewards::default());
-        }
     }
 
     #[inline(always)]
@@ -197,7 +176,6 @@ impl<'a> Ledger<'a> {
             action: action32,
             pulls: 0,
             sum: 0.0,
-            owed: 0,
         });
         self.places[action] = place as u32 + 1;
         self.appraise(place);
@@ -221,6 +199,7 @@ impl Account {
             return f64::from(self.take_bits(1) as u32);
         }
         match stage.setting.law {
+            Law::Gaussian(0.0) => self.mean,
             Law::Gaussian(noise) => self.mean + noise * normal(&mut self.rng),
             Law::Bernoulli => f64::from(self.rng.random::<f64>() < self.mean),
             Law::Custom => self.draw_custom(stage),

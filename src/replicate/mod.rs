@@ -49,6 +49,8 @@ pub struct Run {
     floor: Floor,
     /// A floor under the negated rewards.
     ceiling: Floor,
+    /// Its length if its own rewards do not reach the policy.
+    unheard_steps: u64,
 }
 
 impl Run {
@@ -61,7 +63,7 @@ impl Run {
     /// Plays `action` for `steps` steps, whatever its rewards.
     #[inline]
     pub fn of(action: usize, steps: u64) -> Self {
-        Self { action, steps, floor: Floor::NONE, ceiling: Floor::NONE }
+        Self { action, steps, floor: Floor::NONE, ceiling: Floor::NONE, unheard_steps: steps }
     }
 
     #[cfg(test)]
@@ -74,6 +76,12 @@ impl Run {
     #[inline]
     pub fn while_above(self, slope: f64, slack: f64) -> Self {
         Self { floor: Floor { slope, slack }, ..self }
+    }
+
+    /// Shortens the run where a batch or delay holds its rewards back.
+    #[inline]
+    pub(crate) fn if_unheard(self, steps: u64) -> Self {
+        Self { unheard_steps: self.steps.min(steps), ..self }
     }
 
     /// Likewise ends the run once the sum is at least `slope`·k + `slack`.

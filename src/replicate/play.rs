@@ -75,7 +75,7 @@ impl Table<'_> {
         while self.ledger.step < self.game.horizon {
             let left = self.game.horizon - self.ledger.step;
             let run = policy.choose(self.ledger.step + 1, left);
-            let rewards = self.play_run(policy, run, left)?;
+            let rewards = self.play_run(policy, &run, left)?;
             policy.observe(run.action, rewards);
         }
         Some(())
@@ -86,10 +86,10 @@ impl Table<'_> {
         while self.ledger.step < self.game.horizon {
             let quiet = post.next_arrival.min(self.game.horizon) - self.ledger.step;
             let run = policy.choose(self.ledger.step + 1, quiet);
-            let end = self.ledger.step + run.steps.clamp(1, quiet);
+            let end = self.ledger.step + run.unheard_steps.clamp(1, quiet);
             while self.ledger.step < end {
                 let together = end.min(post.last_together()) - self.ledger.step;
-                let rewards = self.play_run(policy, Run::of(run.action, run.steps), together)?;
+                let rewards = self.play_run(policy, &Run::of(run.action, run.steps), together)?;
                 post.send(self.ledger.step, run.action, rewards);
             }
             post.deliver(end, |action, rewards| policy.observe(action, rewards));
@@ -99,29 +99,43 @@ impl Table<'_> {
 
     /// For a policy that ignores its 0/1 rewards: counts the plays, and pays them out in bulk.
     fn play_blind(&mut self, policy: &mut impl Policy) -> Option<()> {
-        let mut held = Run::of(0, 0);
+        let (mut held, mut owed, mut debtors) =
+            (Run::of(0, 0), vec![0_u32; self.game.stage.setting.actions()], Vec::new());
         while self.ledger.step < self.game.horizon {
             let (mut step, pause) = (self.ledger.step, self.pause);
             while step < pause {
-                if held.steps == 0 {
-                    held = policy.choose(step + 1, self.game.horizon - step);
+                let run = if held.steps == 0 {
+                    policy.choose(step + 1, self.game.horizon - step)
+                } else {
+                    std::mem::replace(&mut held, Run::of(0, 0))
+                };
+                let steps = if run.steps <= 1 { 1 } else { run.steps.min(pause - step) };
+                if run.steps > steps {
+                    held = Run::of(run.action, run.steps - steps);
                 }
-                let steps = held.steps.clamp(1, pause - step);
-                self.ledger.owe(held.action, steps);
-                held.steps = held.steps.saturating_sub(steps);
+                // A run of an action that does not exist is refused by the ledger.
+                let Some(plays) = owed.get_mut(run.action) else { return self.play_run(policy, &run, 1).map(drop) };
+                if *plays == 0 {
+                    debtors.push(run.action);
+                }
+                *plays += steps as u32;
                 step += steps;
             }
-            self.ledger.settle();
-            self.after_pulls(&|| None)?;
+            for action in debtors.drain(..) {
+                let plays = u64::from(std::mem::take(&mut owed[action]));
+                self.ledger.pull_run(&Run::of(action, plays), plays, &mut Rewards::default());
+            }
+            self.after_pulls(|| None)?;
         }
         Some(())
     }
 
     #[inline(always)]
-    fn play_run(&mut self, policy: &impl Policy, run: Run, at_most: u64) -> Option<Rewards> {
+    fn play_run(&mut self, policy: &impl Policy, run: &Run, at_most: u64) -> Option<Rewards> {
+        let action = run.action;
         if run.steps <= 1 {
-            let reward = self.ledger.pull(run.action);
-            self.after_pulls(&|| policy.posterior(run.action, Rewards::default()))?;
+            let reward = self.ledger.pull(action);
+            self.after_pulls(move || policy.posterior(action, Rewards::default()))?;
             return Some(reward);
         }
         let (steps, mut rewards) = (run.steps.min(at_most), Rewards::default());
@@ -129,7 +143,7 @@ impl Table<'_> {
             let stretch = (steps - rewards.count).min(self.pause - self.ledger.step);
             let heard = if self.game.feedback == Feedback::IMMEDIATE { rewards } else { Rewards::default() };
             let within = self.ledger.pull_run(run, stretch, &mut rewards);
-            self.after_pulls(&|| policy.posterior(run.action, heard))?;
+            self.after_pulls(move || policy.posterior(action, heard))?;
             if !within || rewards.count == steps {
                 return Some(rewards);
             }
@@ -137,9 +151,10 @@ impl Table<'_> {
     }
 
     #[inline(always)]
-    fn after_pulls(&mut self, posterior: &dyn Fn() -> Option<Prediction>) -> Option<()> {
+    fn after_pulls(&mut self, posterior: impl Fn() -> Option<Prediction> + Copy) -> Option<()> {
         if self.ledger.step == self.pause {
-            self.pause(posterior);
+            // A copy, so that it need be in memory only on this rare path.
+            self.pause(&{ posterior });
         }
         self.game.pulse.step.store(self.ledger.step, Relaxed);
         (!self.game.pulse.stop.load(Relaxed)).then_some(())

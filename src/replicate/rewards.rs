@@ -53,12 +53,9 @@ impl Rewards {
 }
 
 impl std::ops::AddAssign for Rewards {
-    #[inline]
+    #[inline(always)]
     fn add_assign(&mut self, other: Self) {
-        if self.count == 0 {
-            *self = other;
-            return;
-        }
+        self.origin = if self.count == 0 { other.origin } else { self.origin };
         let (shift, pulls) = (other.origin - self.origin, other.pulls());
         self.squares += other.squares + shift * (2.0 * (other.sum - pulls * other.origin) + pulls * shift);
         self.count += other.count;

@@ -115,7 +115,7 @@ impl Template {
         if args.has("label") {
             let label = point.fill_text(args.text("label")?, false);
             let is_visible = !label.trim().is_empty()
-                && !label.contains(|c: char| c.is_control() || c >= '\u{fffe}' && c <= '\u{ffff}');
+                && !label.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'));
             return if is_visible { Ok(label) } else { Err(args.invalid("label", "must be one line of visible text")) };
         }
         let shown = |spec: &Spec, key: &str| {

@@ -73,9 +73,11 @@ impl Machine {
 
     /// Picks one lane of the shared variables for the runs that follow.
     #[inline(always)]
-    pub fn select(&mut self, lane: usize) {
+    pub fn select<S: Simd>(&mut self, simd: S, lane: usize) {
         for &(shared, selection) in &self.selections {
-            self.registers[selection].0 = [self.registers[shared].0[lane]; WIDTH];
+            let value = splat(simd, self.registers[shared].0[lane]);
+            store(value, &mut self.registers[selection].0, 0);
+            store(value, &mut self.registers[selection].0, LANES);
         }
     }
 

@@ -147,7 +147,7 @@ fn run(study: Study) -> Results {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn skipping_plays_the_same_actions_as_the_plain_loop(

@@ -96,7 +96,7 @@ fn groups(data: &[(usize, Rewards)]) -> Vec<Group> {
 }
 
 impl<A: Acquisition> Policy for Optimiser<A> {
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, step: u64, at_most: u64) -> Run {
         loop {
             if let Some(Fitted { gp, inverse_sd, posterior }) = &mut self.fitted {
@@ -118,7 +118,7 @@ impl<A: Acquisition> Policy for Optimiser<A> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&mut self, point: usize, rewards: Rewards) {
         if self.places[point] == 0 {
             self.data.push((point, Rewards::default()));

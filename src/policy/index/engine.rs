@@ -46,6 +46,7 @@ pub struct IndexPolicy<I> {
     unbounded: Vec<usize>,
     scores: Vec<f64>,
     contenders: Vec<usize>,
+    last_leader: usize,
     /// The last t and level, whose secant bounds the level's growth from here on.
     previous: (f64, f64),
     /// How far ahead the next run tries to commit.
@@ -71,6 +72,7 @@ impl<I: Index> IndexPolicy<I> {
             bound_level: f64::INFINITY,
             unbounded: Vec::new(),
             contenders: Vec::new(),
+            last_leader: 0,
             previous: (f64::NAN, f64::NAN),
             reach: 1,
             planned_end: 0,
@@ -108,14 +110,18 @@ impl<I: Index> IndexPolicy<I> {
         for entry in first.iter_mut() {
             let arm = top_two(simd, &self.scores).0;
             *entry = (arm, self.score_unless_same(arm, level, &mut last));
-            (bar, self.scores[arm]) = (bar.min(entry.1), f64::NEG_INFINITY);
+            bar = bar.min(entry.1);
+            set_lane(simd, &mut self.scores, arm, f64::NEG_INFINITY);
         }
         self.contenders.clear();
         each_at_least(simd, &self.scores, bar, |arm| self.contenders.push(arm));
         for &arm in &self.contenders {
-            self.scores[arm] = self.score_unless_same(arm, level, &mut last);
+            let score = self.score_unless_same(arm, level, &mut last);
+            set_lane(simd, &mut self.scores, arm, score);
         }
-        first.iter().for_each(|&(arm, score)| self.scores[arm] = score);
+        for &mut (arm, score) in first {
+            set_lane(simd, &mut self.scores, arm, score);
+        }
     }
 
     /// A run of at most `steps` steps in which `leader` stays above the other arms, if it is there now.
@@ -162,10 +168,17 @@ impl<I: Index> IndexPolicy<I> {
     #[inline(always)]
     fn decide_linear<S: Simd>(&mut self, simd: S, step: u64, at_most: u64) -> Run {
         let ((level, growth), sd) = (self.level_at(step), self.arms.sd());
+        if at_most == 1 {
+            self.score_all(simd, level * sd, false);
+            if leads_alone(simd, &self.scores, self.last_leader) {
+                return Run::once(self.last_leader);
+            }
+        }
         let (leader, bar) = self.best(simd, level * sd);
+        self.last_leader = leader;
         let steps = at_most.min((self.arms.rewards[leader].count / 16).min(2 << (step.ilog2() / 2)) + 2);
         // An estimated noise moves every score at every step.
-        if steps == 1 || growth.is_nan() || self.arms.noise == Noise::Pooled {
+        if steps == 1 || bar == self.scores[leader] || growth.is_nan() || self.arms.noise == Noise::Pooled {
             return Run::once(leader);
         }
         let (last_level, mut last_bar) = ((level + growth * (steps - 1) as i64 as f64) * sd, splat(simd, bar));
@@ -173,7 +186,11 @@ impl<I: Index> IndexPolicy<I> {
             let scores = load(simd, &self.base, at) + load(simd, &self.gain, at) * last_level;
             last_bar = is_lane(simd, leader.wrapping_sub(at)).select(last_bar, last_bar.max(scores));
         }
-        self.run_above(leader, level * sd, [bar, last_bar.reduce_max()], steps).unwrap_or(Run::once(leader))
+        let last_bar = last_bar.reduce_max();
+        // With no rewards the leader's score stays put, and holds until the rising bar meets it.
+        let unheard = (self.scores[leader] - bar) / (last_bar - bar) * (steps - 1) as i64 as f64 * 0.99;
+        let run = self.run_above(leader, level * sd, [bar, last_bar], steps);
+        run.map_or(Run::once(leader), |run| run.if_unheard(unheard.min(1e12) as i64 as u64 + 1))
     }
 
     /// Scoring is dear, so arms are scored once, as at the end of a run, and that usually names the leader.
@@ -240,8 +257,11 @@ impl<I: Index> Policy for IndexPolicy<I> {
         self.held = self.held.filter(|&(leader, _)| leader == action);
         if I::IS_LINEAR {
             let (mean, pulls) = (self.arms.rewards[action].mean(), self.arms.rewards[action].pulls());
-            self.base[action] = mean;
-            self.gain[action] = self.index.score(0.0, pulls, 1.0);
+            let gain = self.index.score(0.0, pulls, 1.0);
+            vectorized!(simd => {
+                set_lane(simd, &mut self.base, action, mean);
+                set_lane(simd, &mut self.gain, action, gain);
+            });
         } else if std::mem::replace(&mut self.base[action], f64::INFINITY) < f64::INFINITY {
             self.unbounded.push(action);
         }

@@ -66,6 +66,7 @@ struct EpsilonGreedy {
 }
 
 impl Policy for EpsilonGreedy {
+    #[inline(always)]
     fn choose(&mut self, step: u64, at_most: u64) -> Run {
         if step < self.next_random {
             return self.greedy.choose(step, at_most.min(self.next_random - step));
@@ -74,6 +75,7 @@ impl Policy for EpsilonGreedy {
         Run::once(self.greedy.rng.random_range(0..self.actions as u32) as usize)
     }
 
+    #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.greedy.observe(action, rewards);
     }

@@ -120,9 +120,22 @@ impl<F: Fn(f64) -> f64> Index for Radius<F> {
 struct Tuned;
 
 impl Index for Tuned {
+    const IS_CONVEX: bool = true;
+
     fn score(&self, mean: f64, pulls: f64, level: f64) -> f64 {
         let width = level / pulls;
         mean + (width * (mean * (1.0 - mean) + (2.0 * width).sqrt()).min(0.25)).sqrt()
+    }
+
+    /// Times the pulls, the bonus is the root of a concave function of pulls and sum.
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, [_, bar]: [f64; 2]) -> Option<[f64; 2]> {
+        let needed = |pulls: f64| {
+            // The lower root of (bar − mean)² = width·(mean − mean² + slack).
+            let (width, slack) = (level / pulls, (2.0 * level / pulls).sqrt());
+            let reach = (width * (bar * (1.0 - bar) + slack * (1.0 + width) + width / 4.0)).sqrt();
+            pulls * ((bar + width / 2.0 - reach) / (1.0 + width)).max(bar - (width / 4.0).sqrt())
+        };
+        (bar <= 1.0).then(|| [needed(pulls[0]), needed(pulls[1])])
     }
 }
 
