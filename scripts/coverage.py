@@ -33,7 +33,7 @@ def pool(problem: str, horizon: int, replicates: int, policies: list[str]) -> pd
     flags = [f"--problem={problem}", f"--horizon={horizon}", f"--replicates={replicates}", f"--seed={SEED}"]
     flags += [f"--policy={policy}" for policy in policies]
     with tempfile.TemporaryDirectory() as out:
-        subprocess.run([REGRETLAB, "run", *flags, "--checkpoints=1", "--threads=1", "-q", "--out", out], check=True)
+        subprocess.run([REGRETLAB, "run", *flags, "--checkpoints=1", "-q", "--out", out], check=True)
         return pd.read_csv(Path(out, "replicates.csv")).pivot(index="replicate", columns="policy", values="regret")
 
 
@@ -49,9 +49,9 @@ def measure(values: Floats, truth: float, size: int, rng: np.random.Generator) -
 
 def cases() -> Iterator[tuple[str, str, int, str, pd.Series]]:
     for problem, horizon, replicates, rivals in [
-        ("bernoulli(means=[0.9,0.8])", 10_000, 120_000, ["ucb"]),
-        ("bernoulli(means=[0.05,0.04])", 100_000, 20_000, []),
-        ("bernoulli(arms=10)", 10_000, 50_000, []),
+        ("bernoulli(means=[0.9,0.8])", 10_000, 600_000, ["ucb"]),
+        ("bernoulli(means=[0.05,0.04])", 100_000, 100_000, []),
+        ("bernoulli(arms=10)", 10_000, 100_000, []),
     ]:
         regret = pool(problem, horizon, replicates, ["thompson", *rivals])
         yield "coverage", problem, horizon, "thompson", regret.thompson

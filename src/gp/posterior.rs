@@ -14,8 +14,8 @@ use crate::simd::*;
 
 /// Below this share of the prior variance, noise would drown in the rounding of prior − VᵀV.
 const LEAST_NOISE: f64 = 1e-13;
-/// Rows beyond one for each distinct point may take this much memory.
-const SPARE_BYTES: usize = 48 << 20;
+/// Rows beyond one for each distinct point may always take the first amount, and never the second.
+const SPARE_BYTES: [usize; 2] = [256 << 10, 48 << 20];
 
 /// `count` rewards at one point, which act as one reward with 1/`count` of the noise variance.
 #[derive(Clone, Copy)]
@@ -23,6 +23,14 @@ pub struct Observation {
     pub point: usize,
     pub count: f64,
     pub average: f64,
+}
+
+/// What a row of V observed.
+struct Row {
+    point: usize,
+    noise_sd: f64,
+    /// One over the standard deviation with which the observation was expected.
+    shrink: f64,
 }
 
 /// In units where the prior has mean 0 and variance 1. Arrays are padded to whole vectors.
@@ -34,8 +42,7 @@ pub struct Posterior {
     variance: Array1<f64>,
     /// V. Rows past `history.len()` are spare capacity.
     factor: Array2<f64>,
-    /// What each row of V observed, and the standard deviation with which it was expected.
-    history: Vec<(Observation, f64)>,
+    history: Vec<Row>,
     /// The observations, merged by point.
     merged: Vec<Observation>,
     /// Each point's place in `merged`, plus one.
@@ -90,7 +97,8 @@ impl Posterior {
             return self.settle_alone(self.merged[self.places[observation.point] as usize - 1]);
         }
         let (row, distinct) = (self.history.len(), self.merged.len());
-        if row >= distinct + (distinct * 3 / 4).clamp(32, (SPARE_BYTES / 8 / self.prior.stride()).max(32)) {
+        let [least, most] = SPARE_BYTES.map(|bytes| (bytes / 8 / self.prior.stride()).max(16));
+        if row >= distinct + distinct.clamp(least, most) {
             return self.rebuild();
         }
         let (point, noise) = (observation.point, self.noise_of(observation));
@@ -104,7 +112,7 @@ impl Posterior {
         vectorized!(_ => for (out, covariance) in out.iter_mut().zip(&*column) {
             *out = covariance * shrink;
         });
-        self.history.push((observation, pivot));
+        self.history.push(Row { point, noise_sd: noise.sqrt(), shrink });
         self.absorb(row, surprise);
     }
 
@@ -133,16 +141,23 @@ impl Posterior {
         }
         for (block, history) in self.history.chunks(LANES).enumerate() {
             let (rows, surprises) = (&factor[block * LANES * stride..], &mut normals[block * LANES..][..history.len()]);
-            for (row, &(observation, pivot)) in history.iter().enumerate() {
-                let mut seen = draw[observation.point] + surprises[row] * self.noise_of(observation).sqrt();
+            for (row, &Row { point, noise_sd, shrink }) in history.iter().enumerate() {
+                let mut seen = draw[point] + surprises[row] * noise_sd;
                 for (earlier, surprise) in surprises[..row].iter().enumerate() {
-                    seen -= surprise * rows[earlier * stride + observation.point];
+                    seen -= surprise * rows[earlier * stride + point];
                 }
-                surprises[row] = seen * (1.0 / pivot);
+                surprises[row] = seen * shrink;
             }
             subtract_rows(draw, rows, stride, surprises);
         }
         subtract_rows(draw, self.mean(), stride, &[-1.0]);
+    }
+
+    /// Merges repeats early, for a caller that reads every row at every step.
+    pub fn keep_rows_few(&mut self) {
+        if self.history.len() >= self.merged.len() + (self.merged.len() / 2).max(32) {
+            self.rebuild();
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -193,7 +208,12 @@ impl Posterior {
         cholesky.whiten_rows(rows, stride);
         let mut surprises: Vec<f64> = self.merged.iter().map(|observation| observation.average).collect();
         cholesky.whiten(&mut surprises);
-        self.history = self.merged.iter().copied().zip(cholesky.pivots).collect();
+        let row = |((seen, noise), pivot): ((&Observation, f64), f64)| Row {
+            point: seen.point,
+            noise_sd: noise.sqrt(),
+            shrink: 1.0 / pivot,
+        };
+        self.history = self.merged.iter().zip(noise).zip(cholesky.pivots).map(row).collect();
         surprises.into_iter().enumerate().for_each(|(row, surprise)| self.absorb(row, surprise));
         self.columns.forget();
     }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use ndarray::{Array2, ArrayView2};
 
 use super::Kernel;
-use super::linalg::{Cholesky, flat, scale, subtract_rows};
+use super::linalg::{BATCH, Cholesky, batch_of, flat, scale, subtract_rows, subtract_rows_from_all};
 use crate::simd::*;
 
 /// Columns are kept for reuse while all of them together would fit in this many bytes.
@@ -112,18 +112,55 @@ impl Prior {
         self.root.get_or_init(|| {
             let stride = self.stride();
             let (mut rows, mut unexplained) = (Vec::new(), vec![1.0_f64; self.points]);
-            let mut row = vec![0.0; stride];
+            let mut batch = vec![0.0; BATCH * stride];
             loop {
-                let pivot = (0..self.points).max_by(|&a, &b| unexplained[a].total_cmp(&unexplained[b]));
-                let Some(pivot) = pivot.filter(|&pivot| unexplained[pivot] > ROUNDING) else { return rows };
-                let weights: Vec<f64> = rows.chunks_exact(stride).map(|earlier: &[f64]| earlier[pivot]).collect();
-                self.compute(pivot, &mut row, None);
-                subtract_rows(&mut row, &rows, stride, &weights);
-                scale(&mut row, 1.0 / unexplained[pivot].sqrt());
-                unexplained.iter_mut().zip(&row).for_each(|(left, part)| *left -= part * part);
-                unexplained[pivot] = 0.0;
-                rows.extend(&row);
+                // The points least explained so far share one pass over the rows.
+                let mut pivots: Vec<usize> = (0..self.points).collect();
+                pivots.sort_by(|&a, &b| unexplained[b].total_cmp(&unexplained[a]));
+                pivots.resize(BATCH, pivots[0]);
+                if unexplained[pivots[0]] <= ROUNDING {
+                    return rows;
+                }
+                batch.chunks_exact_mut(stride).zip(&pivots).for_each(|(row, &pivot)| self.compute(pivot, row, None));
+                let weights: Vec<[f64; BATCH]> =
+                    rows.chunks_exact(stride).map(|row: &[f64]| std::array::from_fn(|at| row[pivots[at]])).collect();
+                subtract_rows_from_all(batch_of(&mut batch, stride, 0..stride), &rows, stride, &weights);
+                let (shared, best) = (rows.len(), unexplained[pivots[0]]);
+                for (row, &pivot) in batch.chunks_exact_mut(stride).zip(&pivots) {
+                    // Dividing by a pivot far below the best would magnify rounding errors.
+                    if unexplained[pivot] <= ROUNDING.max(0.1 * best) {
+                        continue;
+                    }
+                    let weights: Vec<f64> = rows[shared..].chunks_exact(stride).map(|earlier| earlier[pivot]).collect();
+                    subtract_rows(row, &rows[shared..], stride, &weights);
+                    scale(row, 1.0 / unexplained[pivot].sqrt());
+                    unexplained.iter_mut().zip(&*row).for_each(|(left, part)| *left -= part * part);
+                    unexplained[pivot] = 0.0;
+                    rows.extend(&*row);
+                }
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_root_squares_to_the_correlations() {
+        let points = Array2::from_shape_fn((150, 1), |(point, _)| point as f64 / 149.0);
+        for ((_, kernel), lengthscale) in
+            Kernel::NAMES.into_iter().flat_map(|kernel| [(kernel, 0.03), (kernel, 0.2), (kernel, 5.0)])
+        {
+            let prior = Prior::new(kernel, &[lengthscale], points.view());
+            let mut column = vec![0.0; prior.stride()];
+            for point in 0..prior.points() {
+                prior.column(point, &mut column);
+                let weights: Vec<f64> = prior.root().chunks(prior.stride()).map(|row| row[point]).collect();
+                subtract_rows(&mut column, prior.root(), prior.stride(), &weights);
+                assert!(column.iter().all(|left| left.abs() < 1e-12), "{kernel:?} {lengthscale}");
+            }
+        }
     }
 }

@@ -64,6 +64,11 @@ impl Imed {
     fn decide<S: Simd>(&mut self, simd: S, at_most: u64) -> Run {
         let best = largest(simd, &self.means);
         self.score_against(simd, best);
+        // Small counts give indices that are equal but for rounding, such as ln 3 and −ln(1 − ⅔).
+        let tied = largest(simd, &self.scores) - 1e-12;
+        for at in (0..self.scores.len()).step_by(LANES) {
+            store(load(simd, &self.scores, at).min(tied), &mut self.scores, at);
+        }
         let arm = best_of(simd, &self.scores, &mut self.rng);
         if self.means[arm] < best || at_most == 1 || self.arms.noise == Noise::Pooled {
             return Run::once(arm);

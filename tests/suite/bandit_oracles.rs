@@ -89,7 +89,9 @@ impl Policy for Plain {
         let scores: Vec<f64> =
             (0..self.arms.len()).map(|arm| if explores { 0.0 } else { self.score(arm, (step - 1) as f64) }).collect();
         let top = scores.iter().copied().fold(f64::MIN, f64::max);
-        let tied: Vec<usize> = (0..scores.len()).filter(|&arm| scores[arm] == top).collect();
+        // IMED has true ties between different expressions, which rounding must not settle.
+        let top = if self.rule == "imed" { top - 1e-12 } else { top };
+        let tied: Vec<usize> = (0..scores.len()).filter(|&arm| scores[arm] >= top).collect();
         Run::once(tied[if tied.len() == 1 { 0 } else { self.rng.random_range(0..tied.len() as u32) as usize }])
     }
 

@@ -203,6 +203,7 @@ pub struct Sampling {
 
 impl Acquisition for Sampling {
     fn choose(&mut self, posterior: &mut Posterior, _: u64, dice: &mut Dice) -> usize {
+        posterior.keep_rows_few();
         let draw = self.draws.next(posterior.prior(), dice);
         self.normals.resize(padded(posterior.rows()), 0.0);
         vectorized!(simd => dice.fill_normal(simd, &mut self.normals));
