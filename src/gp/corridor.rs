@@ -8,7 +8,7 @@
 use crate::simd::*;
 
 /// Shorter runs cost more to set up than they save.
-const SHORTEST: f64 = 4.0;
+const SHORTEST: f64 = 8.0;
 
 /// A bound on the sum of a run's first k rewards: `start` + `slope`·k.
 pub struct Line {

@@ -89,7 +89,7 @@ impl UpperBound {
                 posterior.expect(point, &self.scores);
             }
             vectorized!(simd => list.activate(simd, posterior, member));
-            self.rest = 2;
+            self.rest = 4;
         }
         list.run = (list.run.0 + count, list.run.1 + sum);
     }

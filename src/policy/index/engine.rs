@@ -176,7 +176,7 @@ impl<I: Index> IndexPolicy<I> {
         }
         let (leader, bar) = self.best(simd, level * sd);
         self.last_leader = leader;
-        let steps = at_most.min((self.arms.rewards[leader].count / 16).min(2 << (step.ilog2() / 2)) + 2);
+        let steps = at_most.min((self.arms.rewards[leader].count / 8).min(2 << (step.ilog2() / 2)) + 2);
         // An estimated noise moves every score at every step.
         if steps == 1 || bar == self.scores[leader] || growth.is_nan() || self.arms.noise == Noise::Pooled {
             return Run::once(leader);
@@ -235,7 +235,7 @@ impl<I: Index> Policy for IndexPolicy<I> {
             return vectorized!(simd => self.decide_linear(simd, step, at_most));
         }
         if step > self.bounded_until {
-            self.bounded_until = step + step / 16;
+            self.bounded_until = step + step / 8;
             self.bound_level = self.index.level((self.bounded_until - 1) as f64);
             self.bound(0..count);
             self.unbounded.clear();
