@@ -203,18 +203,14 @@ impl<'a> Run<'a> {
                     .flat_map(replicates)
                     .try_for_each(|replicate| self.play(&entrant, replicate.into()).map_err(fail).ok())?;
                 self.workers.iter().for_each(|worker| self.collect(worker, |index| index == cell.index));
-                is_last(&round).then(|| self.summarise(case, cell)).or(Some(()))
+                if is_last(&round) {
+                    self.summarise(case, cell);
+                }
+                Some(())
             })?;
-            match plan
-                .study
-                .precision
-                .filter(|_| !is_last(&round))
-                .map(|precision| self.next_round(case, round.end, precision))
-            {
-                None => return Some(()),
-                Some(None) => break,
-                Some(Some(end)) => round = round.end..end,
-            }
+            let Some(precision) = plan.study.precision.filter(|_| !is_last(&round)) else { return Some(()) };
+            let Some(end) = self.next_round(case, round.end, precision) else { break };
+            round = round.end..end;
             self.announce(case, round.clone());
         }
         case.cells.iter().for_each(|cell| self.summarise(case, cell));

@@ -39,16 +39,16 @@ impl Game<'_> {
     pub(super) fn play<P: Policy>(&self, mut policy: P, watcher: &mut dyn Watcher) -> Option<usize> {
         let ledger = Ledger::new(self.stage, self.instance, self.streams);
         let last_heard = self.feedback.last_heard(self.horizon);
-        let mut table = Table { game: self, ledger, watcher, watched: 0, pause: 0, last_heard, best_average: 0 };
-        table.pause(&|| None);
-        if !P::LEARNS && table.ledger.packs_bits() {
-            table.play_blind(&mut policy)?;
+        let mut current = Match { game: self, ledger, watcher, watched: 0, pause: 0, last_heard, best_average: 0 };
+        current.pause(&|| None);
+        if !P::LEARNS && current.ledger.packs_bits() {
+            current.play_blind(&mut policy)?;
         } else if !P::LEARNS || self.feedback == Feedback::IMMEDIATE {
-            table.play_immediate(&mut policy)?;
+            current.play_immediate(&mut policy)?;
         } else {
-            table.play_delayed(&mut policy)?;
+            current.play_delayed(&mut policy)?;
         }
-        let recommended = policy.recommend().unwrap_or(table.best_average);
+        let recommended = policy.recommend().unwrap_or(current.best_average);
         if recommended >= self.stage.setting.actions() {
             super::abort(format!("recommended action {recommended}, which does not exist"));
         }
@@ -57,7 +57,7 @@ impl Game<'_> {
 }
 
 /// A game in progress. Its loops return `None` when told to stop.
-struct Table<'a> {
+struct Match<'a> {
     game: &'a Game<'a>,
     ledger: Ledger<'a>,
     watcher: &'a mut dyn Watcher,
@@ -70,7 +70,7 @@ struct Table<'a> {
     best_average: usize,
 }
 
-impl Table<'_> {
+impl Match<'_> {
     fn play_immediate(&mut self, policy: &mut impl Policy) -> Option<()> {
         while self.ledger.step < self.game.horizon {
             let left = self.game.horizon - self.ledger.step;

@@ -2,7 +2,8 @@
 
 use rand::RngExt;
 
-use super::engine::{Index, IndexPolicy};
+use super::engine::Index;
+use super::linear::Linear;
 use crate::params::{About, Param};
 use crate::policy::PolicyKind;
 use crate::policy::arms::Noise;
@@ -26,12 +27,7 @@ pub const EPSILON_GREEDY: PolicyKind = PolicyKind {
             (Average { initial: setting.orient(args.number("initial", ..)?, 1.0) }, setting.actions());
         Ok(Player::new(move |mut rng| {
             let next_random = 1 + exploring.wait(&mut rng);
-            EpsilonGreedy {
-                greedy: IndexPolicy::new(average, actions, Noise::Binary, rng),
-                actions,
-                exploring,
-                next_random,
-            }
+            EpsilonGreedy { greedy: Linear::new(average, actions, Noise::Binary, rng), actions, exploring, next_random }
         }))
     },
 };
@@ -43,7 +39,6 @@ struct Average {
 
 impl Index for Average {
     const OPENS: bool = false;
-    const IS_LINEAR: bool = true;
 
     fn level(&self, _: f64) -> f64 {
         0.0
@@ -59,7 +54,7 @@ impl Index for Average {
 }
 
 struct EpsilonGreedy {
-    greedy: IndexPolicy<Average>,
+    greedy: Linear<Average>,
     actions: usize,
     exploring: Geometric,
     next_random: u64,
@@ -71,8 +66,8 @@ impl Policy for EpsilonGreedy {
         if step < self.next_random {
             return self.greedy.choose(step, at_most.min(self.next_random - step));
         }
-        self.next_random = step + 1 + self.exploring.wait(&mut self.greedy.rng);
-        Run::once(self.greedy.rng.random_range(0..self.actions as u32) as usize)
+        self.next_random = step + 1 + self.exploring.wait(&mut self.greedy.engine.rng);
+        Run::once(self.greedy.engine.rng.random_range(0..self.actions as u32) as usize)
     }
 
     #[inline(always)]

@@ -2,10 +2,14 @@
 
 mod engine;
 mod epsilon_greedy;
+mod lazy;
+mod linear;
 
-use engine::{Index, IndexPolicy};
+use engine::Index;
 pub use epsilon_greedy::EPSILON_GREEDY;
+use lazy::Lazy;
 use libm::{exp, expm1, log, log1p};
+use linear::Linear;
 
 use super::arms::{NOISE, Noise};
 use super::{PolicyKind, require_binary};
@@ -24,7 +28,7 @@ pub const UCB: PolicyKind = PolicyKind {
     },
     build: |args, setting, _| {
         let c = args.number("c", 0.0..)?;
-        Ok(player(Radius(move |t| 2.0 * (c * log(t)).sqrt()), setting, Noise::read(args, setting)?))
+        Ok(linear(Radius(move |t| 2.0 * (c * log(t)).sqrt()), setting, Noise::read(args, setting)?))
     },
 };
 
@@ -36,7 +40,7 @@ pub const UCB_TUNED: PolicyKind = PolicyKind {
         source: "Auer, Cesa-Bianchi and Fischer (2002)",
         params: &[],
     },
-    build: |_, setting, _| require_binary(setting, "ucb").map(|()| player(Tuned, setting, Noise::Binary)),
+    build: |_, setting, _| require_binary(setting, "ucb").map(|()| lazy(Tuned, setting)),
 };
 
 pub const KL_UCB: PolicyKind = PolicyKind {
@@ -50,8 +54,8 @@ pub const KL_UCB: PolicyKind = PolicyKind {
     },
     build: |args, setting, _| {
         Ok(match Noise::read(args, setting)? {
-            Noise::Binary => player(Divergence, setting, Noise::Binary),
-            noise => player(Radius(|t| (2.0 * log(t)).sqrt()), setting, noise),
+            Noise::Binary => lazy(Divergence, setting),
+            noise => linear(Radius(|t| (2.0 * log(t)).sqrt()), setting, noise),
         })
     },
 };
@@ -66,7 +70,7 @@ pub const MOSS: PolicyKind = PolicyKind {
         params: &[NOISE],
     },
     build: |args, setting, horizon| {
-        Ok(player(
+        Ok(linear(
             Minimax { even_share: horizon as f64 / setting.actions() as f64 },
             setting,
             Noise::read(args, setting)?,
@@ -85,15 +89,20 @@ pub const BAYES_UCB: PolicyKind = PolicyKind {
     },
     build: |args, setting, _| {
         Ok(match Noise::read(args, setting)? {
-            Noise::Binary => player(Quantile, setting, Noise::Binary),
-            noise => player(Radius(|t| normal_quantile_above(1.0 / (t + 1.0))), setting, noise),
+            Noise::Binary => lazy(Quantile, setting),
+            noise => linear(Radius(|t| normal_quantile_above(1.0 / (t + 1.0))), setting, noise),
         })
     },
 };
 
-fn player(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting, noise: Noise) -> Player {
+fn linear(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting, noise: Noise) -> Player {
     let arms = setting.actions();
-    Player::new(move |rng| IndexPolicy::new(index, arms, noise, rng))
+    Player::new(move |rng| Linear::new(index, arms, noise, rng))
+}
+
+fn lazy(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting) -> Player {
+    let arms = setting.actions();
+    Player::new(move |rng| Lazy::new(index, arms, rng))
 }
 
 /// The mean plus `level(t)` standard errors.
@@ -101,8 +110,6 @@ fn player(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting, n
 struct Radius<F>(F);
 
 impl<F: Fn(f64) -> f64> Index for Radius<F> {
-    const IS_LINEAR: bool = true;
-
     fn level(&self, t: f64) -> f64 {
         (self.0)(t)
     }
@@ -120,8 +127,6 @@ impl<F: Fn(f64) -> f64> Index for Radius<F> {
 struct Tuned;
 
 impl Index for Tuned {
-    const IS_CONVEX: bool = true;
-
     fn score(&self, mean: f64, pulls: f64, level: f64) -> f64 {
         let width = level / pulls;
         mean + (width * (mean * (1.0 - mean) + (2.0 * width).sqrt()).min(0.25)).sqrt()
@@ -145,8 +150,6 @@ struct Minimax {
 }
 
 impl Index for Minimax {
-    const IS_LINEAR: bool = true;
-
     fn level(&self, _: f64) -> f64 {
         2.0
     }
@@ -166,8 +169,6 @@ impl Index for Minimax {
 struct Divergence;
 
 impl Index for Divergence {
-    const IS_CONVEX: bool = true;
-
     fn score(&self, p: f64, pulls: f64, level: f64) -> f64 {
         let budget = level / pulls;
         if p == 0.0 || p == 1.0 {

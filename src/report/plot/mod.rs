@@ -150,11 +150,9 @@ fn add_lai_robbins(folder: &Path, panels: &mut [Panel]) -> Result<()> {
                 band: None,
                 stroke: Stroke::Reference,
             };
-            panels
-                .iter_mut()
-                .find(|panel| panel.title == title)
-                .map(|panel| panel.curves.push(curve))
-                .unwrap_or_default();
+            if let Some(panel) = panels.iter_mut().find(|panel| panel.title == title) {
+                panel.curves.push(curve);
+            }
         }
     }
     Ok(())

@@ -1,0 +1,155 @@
+//! Indices on 0/1 rewards that are dear to compute. Each arm keeps a bound on its score, and is
+//! scored only where that bound could lead.
+
+use super::engine::{Engine, Index};
+use crate::policy::arms::Noise;
+use crate::random::{Rng, best_of};
+use crate::replicate::{Policy, Rewards, Run};
+use crate::simd::*;
+
+pub struct Lazy<I> {
+    engine: Engine<I>,
+    /// Each arm's score at `bound_level`, which is not passed before step `bounded_until` is.
+    bounds: Vec<f64>,
+    bounded_until: u64,
+    bound_level: f64,
+    /// Arms whose bound is infinite, because they have been heard from since it was set.
+    unbounded: Vec<usize>,
+    scores: Vec<f64>,
+    contenders: Vec<usize>,
+    /// How far ahead the next run tries to commit.
+    reach: u64,
+    /// Where the latest run would end if nothing cut it short.
+    planned_end: u64,
+    /// Its arm, and what no other arm can score until then unless heard from.
+    held: Option<(usize, f64)>,
+}
+
+impl<I: Index> Lazy<I> {
+    pub fn new(index: I, count: usize, rng: Rng) -> Self {
+        Self {
+            engine: Engine::new(index, count, Noise::Binary, rng),
+            bounds: vec![f64::NEG_INFINITY; padded(count)],
+            bounded_until: 0,
+            bound_level: 0.0,
+            unbounded: Vec::new(),
+            scores: vec![0.0; padded(count)],
+            contenders: Vec::new(),
+            reach: 1,
+            planned_end: 0,
+            held: None,
+        }
+    }
+
+    /// Many arms often have the same rewards, and some scores are dear.
+    fn score_unless_same(&self, arm: usize, level: f64, last: &mut (u64, f64, f64)) -> f64 {
+        let rewards = &self.engine.arms.rewards[arm];
+        if (rewards.count, rewards.sum) != (last.0, last.1) {
+            *last = (rewards.count, rewards.sum, self.engine.index.score(rewards.mean(), rewards.pulls(), level));
+        }
+        last.2
+    }
+
+    fn bound(&mut self, arms: impl Iterator<Item = usize>) {
+        let mut last = (0, 0.0, 0.0);
+        arms.for_each(|arm| self.bounds[arm] = self.score_unless_same(arm, self.bound_level, &mut last));
+    }
+
+    /// Fills `scores`. The largest, and with `runner_up` the next, are exact; the rest may be bounds.
+    #[inline(always)]
+    fn score_all<S: Simd>(&mut self, simd: S, level: f64, runner_up: bool) {
+        for at in (0..self.scores.len()).step_by(LANES) {
+            store(load(simd, &self.bounds, at), &mut self.scores, at);
+        }
+
+        // The arms with the highest bounds set a bar, which most other bounds fall short of.
+        let (mut last, mut bar, mut first) = ((0, 0.0, 0.0), f64::INFINITY, [(0, 0.0); 2]);
+        let first = &mut first[..1 + usize::from(runner_up)];
+        for entry in first.iter_mut() {
+            let arm = top_two(simd, &self.scores).0;
+            *entry = (arm, self.score_unless_same(arm, level, &mut last));
+            bar = bar.min(entry.1);
+            set_lane(simd, &mut self.scores, arm, f64::NEG_INFINITY);
+        }
+        self.contenders.clear();
+        each_at_least(simd, &self.scores, bar, |arm| self.contenders.push(arm));
+        for &arm in &self.contenders {
+            let score = self.score_unless_same(arm, level, &mut last);
+            set_lane(simd, &mut self.scores, arm, score);
+        }
+        for &mut (arm, score) in first {
+            set_lane(simd, &mut self.scores, arm, score);
+        }
+    }
+
+    /// The best arm now, with ties broken at random, and the runner-up's score or a bound on it.
+    #[inline(always)]
+    fn best<S: Simd>(&mut self, simd: S, level: f64) -> (usize, f64) {
+        self.score_all(simd, level, false);
+        let (best, runner_up) = top_two(simd, &self.scores);
+        (
+            if runner_up == self.scores[best] { best_of(simd, &self.scores, &mut self.engine.rng) } else { best },
+            runner_up,
+        )
+    }
+
+    /// Arms are scored once, as at the end of a run, and that usually names the leader.
+    #[inline(always)]
+    fn decide<S: Simd>(&mut self, simd: S, step: u64, at_most: u64) -> (usize, Run) {
+        let (level, growth) = self.engine.level_at(step);
+        if let Some((leader, bar)) = self.held.take().filter(|_| step + 1 < self.planned_end && at_most > 1)
+            && let Some(run) = self.engine.run_above(leader, level, [bar; 2], at_most.min(self.planned_end - step))
+        {
+            self.held = Some((leader, bar));
+            return (leader, run);
+        }
+        self.reach = if step == self.planned_end { (2 * self.reach).min(step) } else { self.reach };
+        let steps = self.reach.min(at_most).min(self.bounded_until + 1 - step);
+        if steps > 1 {
+            self.score_all(simd, (level + growth * (steps - 1) as f64).min(self.bound_level), true);
+            let (leader, bar) = top_two(simd, &self.scores);
+            if let Some(run) = self.engine.run_above(leader, level, [bar; 2], steps) {
+                // A run that counts failures usually ends with the lead intact.
+                (self.planned_end, self.held) = (step + steps, I::LIKES_SUCCESS.then_some((leader, bar)));
+                return (leader, run);
+            }
+            self.reach = steps - steps / 2;
+        }
+        let (best, runner_up) = self.best(simd, level);
+        self.planned_end = if steps == 1 && runner_up < self.scores[best] { step + 1 } else { 0 };
+        (best, Run::once(best))
+    }
+}
+
+impl<I: Index> Policy for Lazy<I> {
+    #[inline(always)]
+    fn choose(&mut self, step: u64, at_most: u64) -> Run {
+        if let Some(run) = self.engine.forced(at_most) {
+            return run;
+        }
+        if step > self.bounded_until {
+            self.bounded_until = step + step / 8;
+            self.bound_level = self.engine.index.level((self.bounded_until - 1) as f64);
+            self.bound(0..self.engine.arms.rewards.len());
+            self.unbounded.clear();
+        }
+        let (chosen, run) = vectorized!(simd => self.decide(simd, step, at_most));
+        if self.unbounded != [chosen] {
+            // The chosen arm is about to be heard from again, so a bound on it would be wasted.
+            let mut arms = std::mem::take(&mut self.unbounded);
+            self.bound(arms.iter().copied().filter(|&arm| arm != chosen));
+            arms.retain(|&arm| arm == chosen);
+            self.unbounded = arms;
+        }
+        run
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, action: usize, rewards: Rewards) {
+        self.engine.arms.observe(action, rewards);
+        self.held = self.held.filter(|&(leader, _)| leader == action);
+        if std::mem::replace(&mut self.bounds[action], f64::INFINITY) < f64::INFINITY {
+            self.unbounded.push(action);
+        }
+    }
+}
