@@ -6,6 +6,7 @@ use std::path::Path;
 
 use csv::StringRecord;
 pub use number::Decimal;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Invalid, unknown};
 use crate::files::read_text;
@@ -146,13 +147,13 @@ impl Table {
                 return Err(self.fault(row, column, "needs a value"));
             }
             // `Co` and `CO` may be two things, and `Oil` and `oil` one.
-            let first = *spellings.entry(cell.to_lowercase()).or_insert(cell);
+            let first = *spellings.entry(essence(cell)).or_insert(cell);
             if first != cell && !as_spelt {
                 return Err(self.fault(
                     row,
                     column,
                     &format!(
-                        "differs from `{first}` only in case; spell them alike, or list the column in `text=[...]`"
+                        "differs from `{first}` only in case, spacing or form; spell them alike, or list the column in `text=[...]`"
                     ),
                 ));
             }
@@ -191,6 +192,12 @@ impl Table {
     fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
         self.rows.iter().map(move |(_, row)| row.get(column).unwrap_or(""))
     }
+}
+
+/// What is left of a text once the ways of typing the same word are taken out.
+fn essence(cell: &str) -> String {
+    let letters = cell.trim_end_matches('.').nfkc().filter(|c| !c.is_whitespace() && !c.is_control());
+    letters.flat_map(char::to_lowercase).collect()
 }
 
 fn same_name(cell: &str, name: &str) -> bool {

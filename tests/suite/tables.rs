@@ -55,6 +55,7 @@ fn a_cell_that_cannot_be_read_is_named() {
         ("x,yield\n".into(), "no rows"),
         (format!("{CLEAN}Total,,1.256\n"), "line 6, column 1 (`dose`): `Total` looks like a summary"),
         (CLEAN.replace("25,oil", "25,Oil"), "differs from `oil` only in case"),
+        (CLEAN.replace("25,oil", "25,ｏil."), "differs from `oil`"),
         ("layers,heat,yield\n1,20,5\n2,20,6\n3,40,7\n".into(), "may be an input or may number the rows"),
     ] {
         lab.write("t.csv", table);
