@@ -146,9 +146,8 @@ pub struct Results {
 
 impl Results {
     pub(crate) fn new(plan: Plan, tallies: Vec<Tally>) -> Self {
-        let cells: Vec<_> = plan.cells().zip(tallies).collect();
         let outcomes: Vec<Outcome> =
-            cells.into_iter().map(|((case, cell), tally)| Outcome::new(&plan, case, cell, tally)).collect();
+            plan.cells().zip(tallies).map(|((case, cell), tally)| Outcome::new(&plan, case, cell, tally)).collect();
         let comparisons =
             outcomes.chunks(plan.cases[0].cells.len()).map(|group| compare(group, plan.study.confidence)).collect();
         Self { plan, outcomes, comparisons }

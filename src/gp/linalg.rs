@@ -29,7 +29,7 @@ pub fn flat_mut<D: Dimension>(array: &mut Array<f64, D>) -> &mut [f64] {
     array.as_slice_mut().expect("standard layout")
 }
 
-/// `out[j] -=  Σᵣ weights[r] · rows[r · stride + j]`: the loop in which a GP spends its time.
+/// `out[j] -= Σᵣ weights[r] · rows[r · stride + j]`: the loop in which a GP spends its time.
 pub fn subtract_rows(out: &mut [f64], rows: &[f64], stride: usize, weights: &[f64]) {
     let (outs, weights) = (&mut [out], weights.as_chunks().0);
     vectorized!(simd => {

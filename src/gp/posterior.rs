@@ -108,7 +108,6 @@ impl Posterior {
         let (column, out) = (self.columns.get(point, &self.prior, earlier), &mut rest[..stride]);
         let pivot = (column[point].max(0.0) + noise).sqrt();
         let (shrink, surprise) = (1.0 / pivot, (observation.average - self.mean[point]) / pivot);
-
         vectorized!(_ => for (out, covariance) in out.iter_mut().zip(&*column) {
             *out = covariance * shrink;
         });

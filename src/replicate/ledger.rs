@@ -31,7 +31,6 @@ pub struct Ledger<'a> {
     accounts: Vec<Account>,
     /// Each action's place in `accounts`, plus one.
     places: Vec<u32>,
-
     pub period: usize,
     /// Regret is a sum of integers, so it cannot depend on how the steps were grouped.
     regret: u128,
@@ -55,7 +54,6 @@ impl<'a> Ledger<'a> {
             packs_bits: stage.setting.law == Law::Bernoulli && stage.problem.changes().is_empty(),
             accounts: Vec::with_capacity(actions.min(64)),
             places: vec![0; actions],
-
             period: 0,
             regret: 0,
             // 93 bits for a gap leave 35 for the number of steps.
