@@ -122,6 +122,20 @@ pub fn bernoulli_divergence(p: f64, q: f64) -> f64 {
     term(p, q) + term(1.0 - p, 1.0 - q)
 }
 
+/// An integer that sorts as `value` does, and several times as fast.
+pub fn sort_key(value: f64) -> i64 {
+    flip_negative(value.to_bits() as i64)
+}
+
+/// The number whose [`sort_key`] this is.
+pub fn from_sort_key(key: i64) -> f64 {
+    f64::from_bits(flip_negative(key) as u64)
+}
+
+fn flip_negative(bits: i64) -> i64 {
+    if bits < 0 { bits ^ i64::MAX } else { bits }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

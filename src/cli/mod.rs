@@ -26,7 +26,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Run(arguments) => run::run(&arguments, registry),
         Command::Trace(arguments) => trace::trace(&arguments, registry),
         Command::List { name } => list::list(name.as_deref(), registry).and_then(|text| print(&text)),
-        Command::Plot(arguments) => plot::draw_all(&arguments.folder, &arguments.style())
+        Command::Plot(arguments) => plot::draw_all(&arguments.folder, &arguments.style(), None)
             .and_then(|files| print(&files.iter().map(|file| format!("{}\n", file.display())).collect::<String>())),
         Command::Wide { folder, metric } => write_wide(&folder, &metric, std::io::stdout().lock()),
         Command::Merge { folder, quiet } => run::merge(&folder, quiet, registry),

@@ -5,6 +5,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use super::{program, quote};
 use crate::engine::{Metric, Outcome, Results};
 use crate::problem::Law;
+use crate::report::percent;
 use crate::stats::{Comparison, Summary};
 use crate::study::{Case, Cell};
 use crate::syntax::Spec;
@@ -36,7 +37,7 @@ fn ranking(case: &Case, outcomes: &[Outcome], comparisons: &[Comparison], confid
     let mut order: Vec<usize> = (0..outcomes.len()).collect();
     order.sort_by(|&a, &b| regret(a).mean.total_cmp(&regret(b).mean));
     let is_noisy = case.stage.setting.law != Law::Gaussian(0.0);
-    let interval = format!("{}% interval", (confidence * 1e8).round() / 1e6);
+    let interval = format!("{} interval", percent(confidence));
     let last = if is_noisy { Metric::RecommendedGap } else { Metric::SimpleRegret };
 
     let mut table = Table::new();

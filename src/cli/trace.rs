@@ -77,10 +77,10 @@ pub fn trace(arguments: &TraceArguments, registry: &Registry) -> Result<()> {
 
 fn write_step(out: &mut CsvWriter<impl Write>, step: &Step, setting: &Setting, names: &[String]) -> io::Result<()> {
     if step.step == 1 {
-        out.texts(["step", "action", "reward", "regret"])?.texts(names)?.end_row()?;
+        out.texts(["step", "action", "reward", "regret"]).texts(names).end_row()?;
     }
-    out.count(step.step)?.count(step.action as u64)?.numbers([step.reward, step.regret])?;
-    out.numbers(setting.space.coordinates().row(step.action).iter().copied())?.end_row()
+    out.count(step.step).count(step.action as u64).numbers([step.reward, step.regret]);
+    out.numbers(setting.space.coordinates().row(step.action).iter().copied()).end_row()
 }
 
 fn write_posteriors<'a>(
@@ -89,15 +89,15 @@ fn write_posteriors<'a>(
     setting: &Setting,
     names: &[String],
 ) -> io::Result<()> {
-    out.texts(["step", "action", "true_mean", "mean", "sd"])?.texts(names)?.end_row()?;
+    out.texts(["step", "action", "true_mean", "mean", "sd"]).texts(names).end_row()?;
     for (frame, posterior) in frames.filter_map(|frame| Some((frame, frame.posterior.as_ref()?))) {
         for (action, point) in setting.space.coordinates().rows().into_iter().enumerate() {
-            out.count(frame.step)?.count(action as u64)?.numbers([
+            out.count(frame.step).count(action as u64).numbers([
                 frame.objective[action],
                 posterior.mean[action],
                 posterior.sd[action],
-            ])?;
-            out.numbers(point.iter().copied())?.end_row()?;
+            ]);
+            out.numbers(point.iter().copied()).end_row()?;
         }
     }
     out.flush()

@@ -1,5 +1,6 @@
 //! Runs a plan's replicates across threads, and keeps what they find.
 
+mod inbox;
 mod journal;
 mod outcome;
 mod schedule;

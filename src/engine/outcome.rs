@@ -58,7 +58,7 @@ impl Metric {
 }
 
 /// One replicate's metrics at the last step; see [`Metric`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Final {
     /// Cumulative pseudo-regret.
@@ -117,7 +117,7 @@ impl Outcome {
     fn new(plan: &Plan, case: &Case, cell: &Cell, mut tally: Tally) -> Self {
         let (replicates, horizon) = (tally.take_finals(), plan.study.horizon);
         let (count, level) = (replicates.len() as u64, Level::new(plan.study.confidence, replicates.len() as u64));
-        let values = |metric| replicates.iter().map(|replicate| replicate.get(metric)).collect();
+        let values = |metric| replicates.iter().map(move |replicate| replicate.get(metric));
         let mut last = Metric::ALL.map(|metric| Summary::of(values(metric), level, metric.range(&case.stage, horizon)));
         let named_best = &mut last[Metric::RecommendedBest as usize];
         named_best.interval = named_best.interval.map(|_| level.wilson(named_best.mean, count));

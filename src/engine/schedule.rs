@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use super::inbox::Inbox;
 use super::tally::{Tally, missing};
-use super::watch::Entrant;
-use super::{Final, Journal, Shard};
+use super::watch::{Entrant, Record};
+use super::{Final, Journal, Metric, Shard};
 use crate::error::{Error, Result};
 use crate::memory::Budget;
 use crate::replicate::Pulse;
@@ -50,8 +51,7 @@ pub struct Job<'a> {
 struct Worker {
     pulse: Pulse,
     finished: AtomicU64,
-    /// With the cell that it is of.
-    tally: Mutex<(usize, Tally)>,
+    inbox: Mutex<Inbox>,
 }
 
 #[derive(Default)]
@@ -195,13 +195,8 @@ impl<'a> Run<'a> {
             case.cells.par_iter().with_max_len(1).try_for_each(|cell| {
                 let entrant = Entrant::new(plan, case, cell).map_err(fail).ok()?;
                 let ranges = missing(round.clone(), self.resumed[cell.index].clone());
-                // Idle threads steal down to single replicates, so a few long ones still use every core.
-                let replicates =
-                    |range: Range<u64>| (range.start as u32..range.end as u32).into_par_iter().with_max_len(1);
-                ranges
-                    .into_par_iter()
-                    .flat_map(replicates)
-                    .try_for_each(|replicate| self.play(&entrant, replicate.into()).map_err(fail).ok())?;
+                let chunks = ranges.into_par_iter().flat_map(|range| self.chunks(range));
+                chunks.try_for_each(|replicates| self.play(&entrant, replicates).map_err(fail).ok())?;
                 self.workers.iter().for_each(|worker| self.collect(worker, |index| index == cell.index));
                 if is_last(&round) {
                     self.summarise(case, cell);
@@ -217,32 +212,44 @@ impl<'a> Run<'a> {
         Some(())
     }
 
-    fn play(&self, entrant: &Entrant, replicate: u64) -> Result<()> {
+    /// Each thread gets a hundred chunks or more, down to single replicates, so that all finish together.
+    fn chunks(&self, range: Range<u64>) -> impl ParallelIterator<Item = Range<u64>> {
+        let most = Inbox::capacity(Metric::CURVES.len() * self.job.plan.steps.len()) as u64;
+        let size = 1 << ((range.end - range.start) / (100 * self.job.threads as u64)).clamp(1, most).ilog2();
+        let chunks = ((range.start / size) as usize..range.end.div_ceil(size) as usize).into_par_iter().with_max_len(1);
+        chunks.map(move |chunk| range.start.max(chunk as u64 * size)..range.end.min((chunk as u64 + 1) * size))
+    }
+
+    fn play(&self, entrant: &Entrant, replicates: Range<u64>) -> Result<()> {
         let (worker, cell) = (&self.workers[rayon::current_thread_index().unwrap_or(0)], entrant.cell.index);
-        let started = Instant::now();
-        let record = entrant.record(replicate, &worker.pulse)?;
-        let seconds = started.elapsed().as_secs_f64();
-        let mut own = lock(&worker.tally);
-        if own.0 != cell {
-            self.hand_in(&mut own);
-            own.0 = cell;
+        let (mut record, mut clock) = (Record::default(), Instant::now());
+        for replicate in replicates {
+            entrant.record(replicate, &worker.pulse, &mut record)?;
+            let started = std::mem::replace(&mut clock, Instant::now());
+            let seconds = (clock - started).as_secs_f64();
+            let mut inbox = lock(&worker.inbox);
+            if inbox.cell != cell {
+                self.hand_in(&mut inbox);
+                inbox.cell = cell;
+            }
+            inbox.add(replicate, &record, entrant.case.stage.setting.actions(), seconds);
+            worker.pulse.step.store(0, Relaxed);
+            worker.finished.store(worker.finished.load(Relaxed) + 1, Relaxed);
         }
-        own.1.add(replicate, record, entrant.case.stage.setting.actions(), seconds);
-        worker.pulse.step.store(0, Relaxed);
-        worker.finished.store(worker.finished.load(Relaxed) + 1, Relaxed);
         Ok(())
     }
 
     fn collect(&self, worker: &Worker, wanted: impl Fn(usize) -> bool) {
-        let mut own = lock(&worker.tally);
-        if wanted(own.0) {
-            self.hand_in(&mut own);
+        let mut inbox = lock(&worker.inbox);
+        if wanted(inbox.cell) {
+            self.hand_in(&mut inbox);
         }
     }
 
-    fn hand_in(&self, (cell, tally): &mut (usize, Tally)) {
+    fn hand_in(&self, inbox: &mut Inbox) {
+        let tally = inbox.take();
         if !tally.is_empty() {
-            lock(&self.cells[*cell]).unsaved.merge(std::mem::take(tally));
+            lock(&self.cells[inbox.cell]).unsaved.merge(tally);
         }
     }
 

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::watch::Record;
 use super::{Final, Metric};
 use crate::stats::{Histogram, Level, MomentTree, Summary};
 use crate::study::{Case, Plan};
@@ -23,17 +22,21 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, replicate: u64, record: Record, actions: usize, seconds: f64) {
-        match self.finals.range_mut(..replicate).next_back() {
-            Some((first, run)) if first + run.len() as u64 == replicate => run.push(record.last),
-            _ => drop(self.finals.insert(replicate, vec![record.last])),
+    /// Adds consecutive replicates, each with a row of `curves`.
+    pub fn add(&mut self, first: u64, finals: &[Final], curves: &[f64]) {
+        match self.finals.range_mut(..first).next_back() {
+            Some((start, run)) if start + run.len() as u64 == first => run.extend(finals),
+            _ => drop(self.finals.insert(first, finals.to_vec())),
         }
-        self.pulls.resize(actions, 0);
-        record.pulls.iter().for_each(|&(action, pulls)| self.pulls[action] += pulls);
-        self.seconds += seconds;
-        self.histograms.resize_with(record.curves.len(), Histogram::default);
-        self.histograms.iter_mut().zip(&record.curves).for_each(|(histogram, &value)| histogram.add(value));
-        self.moments.add(replicate, record.curves);
+        let columns = curves.len() / finals.len();
+        self.histograms.resize_with(columns, Histogram::default);
+        // A few histograms at a time stay in cache, and no count waits for the one before it.
+        for (part, histograms) in self.histograms.chunks_mut(16).enumerate() {
+            for row in curves.chunks_exact(columns) {
+                histograms.iter_mut().zip(&row[16 * part..]).for_each(|(histogram, &value)| histogram.add(value));
+            }
+        }
+        self.moments.add(first, curves, columns);
     }
 
     pub fn merge(&mut self, mut other: Self) {

@@ -20,6 +20,7 @@ pub struct Entrant<'a> {
 }
 
 /// All that is kept of a replicate.
+#[derive(Default)]
 pub struct Record {
     /// The four metrics at each checkpoint.
     pub curves: Vec<f64>,
@@ -33,29 +34,21 @@ impl<'a> Entrant<'a> {
         Ok(Self { plan, case, cell, player: plan.player(case, cell)? })
     }
 
-    pub fn record(&self, replicate: u64, pulse: &Pulse) -> Result<Record> {
-        let steps = &self.plan.steps;
-        // Room for the moments that are later kept beside the values.
-        let mut recorder = Recorder {
-            steps: steps.iter(),
-            curves: Vec::with_capacity(12 * steps.len()),
-            pulls: Vec::new(),
-            period: 0,
-        };
+    /// Plays a replicate into `record`, whose memory is used again.
+    pub fn record(&self, replicate: u64, pulse: &Pulse, record: &mut Record) -> Result<()> {
+        record.curves.clear();
+        record.pulls.clear();
         self.with_game(replicate, pulse, |game| {
+            let mut recorder = Recorder { steps: self.plan.steps.iter(), record, period: 0 };
             let recommended = self.player.play(game, &mut recorder)?;
-            let Recorder { curves, mut pulls, period, .. } = recorder;
+            let recommended_gap = game.instance.gap(recorder.period, recommended);
             if self.case.stage.fixed.is_none() {
                 let ranks = game.instance.ranks();
-                pulls.iter_mut().for_each(|(action, _)| *action = ranks[*action] as usize);
+                record.pulls.iter_mut().for_each(|(action, _)| *action = ranks[*action] as usize);
             }
-            let &[regret, reward, simple_regret, best_action_rate] = curves.last_chunk()?;
-            let recommended_gap = game.instance.gap(period, recommended);
-            Some(Record {
-                curves,
-                last: Final { regret, reward, simple_regret, best_action_rate, recommended_gap },
-                pulls,
-            })
+            let &[regret, reward, simple_regret, best_action_rate] = record.curves.last_chunk()?;
+            record.last = Final { regret, reward, simple_regret, best_action_rate, recommended_gap };
+            Some(())
         })
     }
 
@@ -89,18 +82,18 @@ impl<'a> Entrant<'a> {
 
 struct Recorder<'a> {
     steps: std::slice::Iter<'a, u64>,
-    curves: Vec<f64>,
-    pulls: Vec<(usize, u64)>,
+    record: &'a mut Record,
     period: usize,
 }
 
 impl Watcher for Recorder<'_> {
     fn read(&mut self, ledger: &Ledger, _: &dyn Fn() -> Option<Prediction>) -> u64 {
         if ledger.step > 0 {
-            self.curves.extend(ledger.metrics());
+            self.record.curves.extend(ledger.metrics());
         }
         self.steps.next().copied().unwrap_or_else(|| {
-            (self.pulls, self.period) = (ledger.pulls().collect(), ledger.period);
+            self.record.pulls.extend(ledger.pulls());
+            self.period = ledger.period;
             u64::MAX
         })
     }

@@ -1,23 +1,24 @@
 //! Columns of the posterior covariance, prior − VᵀV, kept so that they need only catch up.
+//!
+//! Reading a large V takes longer than the arithmetic on it. So each block of rows that a column
+//! lacks is also subtracted from the columns that are likely to be wanted next.
 
 use ndarray::Array1;
 
 use super::Prior;
-use super::linalg::{BATCH, aligned_zeros, flat_mut, subtract_rows, subtract_rows_from_all};
+use super::factor::Factor;
+use super::linalg::{BATCH, BLOCK, aligned_zeros, flat_mut, subtract_rows_from_all, subtract_spaced};
+use super::progress::Progress;
 use crate::simd::*;
 
-/// Kept columns may take this much memory, though a shortlist's worth is always kept.
+/// Kept columns may take this much memory, though a shortlist and two batches are always kept.
 const KEPT_BYTES: usize = 8 << 20;
-const LEAST_KEPT: usize = 24;
-/// Once a column has this much of V to read, memory is the limit, and others can share the pass.
-const LONG_PASS_BYTES: usize = 512 << 10;
-/// Playing a point lowers the scores of those this alike, so they are poor guesses for what follows.
-const TOO_ALIKE: f64 = 0.9;
+const LEAST_KEPT: usize = LANES + 2 * BATCH;
+/// A smaller V stays in the CPU's cache, where sharing a pass gains nothing.
+const CACHED_BYTES: usize = 512 << 10;
 
 struct Column {
     point: usize,
-    /// How many rows of V have been subtracted from the prior's column.
-    rows: usize,
     last_used: u64,
     values: Array1<f64>,
 }
@@ -25,96 +26,99 @@ struct Column {
 pub struct Columns {
     kept: Vec<Column>,
     /// Each point's place in `kept`, plus one.
-    places: Vec<u16>,
+    places: Vec<u8>,
+    /// For each point; if its column is not kept, that of the one that V holds.
+    progress: Progress,
     /// Places whose columns were forgotten.
     free: Vec<usize>,
     clock: u64,
-    weights: Vec<f64>,
     promise: Vec<f64>,
-    likeness: Vec<f64>,
 }
 
 impl Columns {
-    pub fn new(points: usize) -> Self {
-        let (weights, promise, likeness) = Default::default();
-        Self { kept: Vec::new(), places: vec![0; points], free: Vec::new(), clock: 0, weights, promise, likeness }
+    pub fn new(prior: &Prior) -> Self {
+        let (kept, free, promise) = Default::default();
+        Self {
+            kept,
+            places: vec![0; prior.points()],
+            progress: Progress::new(prior.points(), prior.stride()),
+            free,
+            clock: 0,
+            promise,
+        }
     }
 
-    /// For when V has been rebuilt.
-    pub fn forget(&mut self) {
-        self.kept.iter().for_each(|column| self.places[column.point] = 0);
-        self.free = (0..self.kept.len()).collect();
+    /// For a point that has just been observed, whose row of V now holds its column.
+    #[inline(always)]
+    pub fn forget(&mut self, point: usize, factor: &Factor) {
+        self.free.extend(usize::from(std::mem::take(&mut self.places[point])).checked_sub(1));
+        self.progress.reset(point, factor.rows_known(point));
     }
 
-    /// The column of `point`, given all the `rows` of V.
-    pub fn get(&mut self, point: usize, prior: &Prior, rows: &[f64]) -> &mut [f64] {
-        let (place, stride) = (self.place(point, prior), prior.stride());
-        let column = &mut self.kept[place];
-        let missed = &rows[column.rows * stride..];
-        if !missed.is_empty() {
-            self.weights.clear();
-            self.weights.extend(missed[point..].iter().step_by(stride));
-            subtract_rows(flat_mut(&mut column.values), missed, stride, &self.weights);
-            column.rows += self.weights.len();
+    /// Every point's covariance with `point`.
+    #[inline(always)]
+    pub fn get(&mut self, point: usize, factor: &Factor) -> &mut [f64] {
+        let (place, stride) = (self.place(point, factor), factor.prior.stride());
+        let values = flat_mut(&mut self.kept[place].values);
+        while let Some(missed) = self.progress.take_next(point, factor.rows().len()) {
+            let rows = factor.values_from(missed.start);
+            subtract_spaced(values, rows, stride, missed.len(), &rows[point..], stride);
         }
-        flat_mut(&mut column.values)
+        values
     }
 
-    /// If `point` is far behind, brings it up to date together with the best-scoring others that are.
-    pub fn fetch_with_likely(&mut self, point: usize, scores: &[f64], prior: &Prior, rows: &[f64]) {
-        let stride = prior.stride();
-        let long_pass = (LONG_PASS_BYTES / 8).max(24 * stride);
-        let is_behind = |columns: &Self, point: usize| rows.len() - columns.rows_done(point) * stride > long_pass;
-        if !is_behind(self, point) || scores.len() != stride {
-            return;
+    /// Brings `point` nearly up to date, together with points that are high in `scores`.
+    #[inline(always)]
+    pub fn fetch_with_likely(&mut self, point: usize, scores: &[f64], factor: &Factor) {
+        if factor.values_from(0).len() > CACHED_BYTES / 8 && scores.len() == factor.prior.stride() {
+            self.share_blocks(point, scores, factor);
         }
-        let mut points = [point; BATCH];
-        self.promise.clear();
-        self.promise.extend(scores);
-        self.likeness.resize(stride, 0.0);
-        for column in self.kept.iter().filter(|column| rows.len().saturating_sub(column.rows * stride) <= long_pass) {
-            self.promise[column.point] = f64::NEG_INFINITY;
-        }
-        for next in 1..BATCH {
-            prior.column(points[next - 1], &mut self.likeness);
-            points[next] = vectorized!(simd => {
-                for (promise, &likeness) in self.promise.iter_mut().zip(&self.likeness) {
-                    *promise = if likeness > TOO_ALIKE { f64::NEG_INFINITY } else { *promise };
-                }
-                top_two(simd, &self.promise).0
+    }
+
+    fn share_blocks(&mut self, point: usize, scores: &[f64], factor: &Factor) {
+        self.promise.resize(scores.len(), 0.0);
+        let mut batch = None;
+        for block in self.progress.first_open_block(point)..factor.rows().len() / BLOCK {
+            let is_lacking = |point: usize| self.progress.left_in(point, block) > BLOCK / 4;
+            if !is_lacking(point) {
+                continue;
+            }
+            batch = batch.filter(|points: &[usize; BATCH]| points.iter().copied().all(is_lacking)).or_else(|| {
+                let (points, found) = vectorized!(simd => {
+                    self.progress.keep_lacking(simd, block, scores, &mut self.promise);
+                    self.promise[point] = f64::INFINITY;
+                    top_eight(simd, &self.promise)
+                });
+                (found == BATCH).then_some(points)
             });
-            if self.promise[points[next]] == f64::NEG_INFINITY || points[next] >= prior.points() {
-                return;
+            if let Some(points) = batch {
+                self.subtract_block(block, points, factor);
             }
         }
+    }
 
-        let places = points.map(|point| self.place(point, prior));
-        let Ok(mut columns) = self.kept.get_disjoint_mut(places) else { return };
-        let first = columns.iter().map(|column| column.rows).min().unwrap_or(0);
-        self.weights.clear();
-        for (index, row) in rows.chunks_exact(stride).enumerate().skip(first) {
-            self.weights.extend(columns.iter().map(|column| if index < column.rows { 0.0 } else { row[column.point] }));
+    fn subtract_block(&mut self, block: usize, points: [usize; BATCH], factor: &Factor) {
+        let (rows, stride) = (factor.values_from(block * BLOCK), factor.prior.stride());
+        let (places, mut weights) = (points.map(|point| self.place(point, factor)), [[0.0; BATCH]; BLOCK]);
+        for (which, point) in points.into_iter().enumerate() {
+            for row in self.progress.take_block(point, block) {
+                weights[row][which] = rows[row * stride + point];
+            }
         }
-        columns.iter_mut().for_each(|column| column.rows = rows.len() / stride);
-        subtract_rows_from_all(
-            columns.map(|column| flat_mut(&mut column.values)),
-            &rows[first * stride..],
-            stride,
-            self.weights.as_chunks().0,
-        );
+        let columns = self.kept.get_disjoint_mut(places).expect("distinct points");
+        subtract_rows_from_all(columns.map(|column| flat_mut(&mut column.values)), rows, stride, &weights);
     }
 
-    fn rows_done(&self, point: usize) -> usize {
-        usize::from(self.places[point]).checked_sub(1).map_or(0, |place| self.kept[place].rows)
-    }
-
-    /// Where the column of `point` is kept. A new one starts from the prior's.
-    fn place(&mut self, point: usize, prior: &Prior) -> usize {
+    /// Where the column of `point` is kept, after starting one if need be.
+    #[inline(always)]
+    fn place(&mut self, point: usize, factor: &Factor) -> usize {
         if self.places[point] == 0 {
-            let place = self.free.pop().unwrap_or_else(|| self.make_room(prior.stride()));
-            let column = &mut self.kept[place];
-            (column.point, column.rows, self.places[point]) = (point, 0, place as u16 + 1);
-            prior.column(point, flat_mut(&mut column.values));
+            if self.free.is_empty() {
+                self.make_room(factor);
+            }
+            let place = self.free.pop().expect("room was made");
+            (self.kept[place].point, self.places[point]) = (point, place as u8 + 1);
+            factor.last_known_column(point, flat_mut(&mut self.kept[place].values));
         }
         let place = usize::from(self.places[point]) - 1;
         self.clock += 1;
@@ -122,13 +126,14 @@ impl Columns {
         place
     }
 
-    fn make_room(&mut self, stride: usize) -> usize {
-        if self.kept.len() < (KEPT_BYTES / 8 / stride).clamp(LEAST_KEPT, 128) {
-            self.kept.push(Column { point: 0, rows: 0, last_used: 0, values: aligned_zeros(stride) });
-            return self.kept.len() - 1;
+    #[cold]
+    fn make_room(&mut self, factor: &Factor) {
+        let stride = factor.prior.stride();
+        if self.kept.len() < (KEPT_BYTES / 8 / stride).clamp(LEAST_KEPT, usize::from(u8::MAX)) {
+            self.free.push(self.kept.len());
+            self.kept.push(Column { point: 0, last_used: 0, values: aligned_zeros(stride) });
+        } else if let Some(oldest) = self.kept.iter().min_by_key(|column| column.last_used) {
+            self.forget(oldest.point, factor);
         }
-        let oldest = (0..self.kept.len()).min_by_key(|&place| self.kept[place].last_used).unwrap_or(0);
-        self.places[self.kept[oldest].point] = 0;
-        oldest
     }
 }

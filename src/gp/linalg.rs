@@ -2,6 +2,8 @@
 //!
 //! Matrices are row-major slices whose row length is a whole number of vectors.
 
+use std::ops::Range;
+
 use ndarray::{Array, Array1, Axis, Dimension};
 
 use crate::simd::*;
@@ -9,12 +11,25 @@ use crate::simd::*;
 /// Columns worked on at once: a tile of every row then stays in cache.
 const TILE: usize = 512;
 /// Outputs that share one pass over the rows.
-pub const BATCH: usize = 4;
+pub const BATCH: usize = 8;
+/// Rows subtracted while their sums stay in registers.
+pub const BLOCK: usize = 32;
+
+/// The length of a padded row. A long one gets an odd number of vectors, or a column's cache lines
+/// would all compete for the same few places.
+pub fn stride_for(length: usize) -> usize {
+    if length > 128 { padded(length) | LANES } else { padded(length) }
+}
+
+/// How many values lie before the first cache line that starts within `values`' memory.
+pub fn misalignment(values: &[f64]) -> usize {
+    values.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES - 1)
+}
 
 /// Zeros that start on a cache line, so that no vector of them straddles two.
 pub fn aligned_zeros(length: usize) -> Array1<f64> {
     let zeros = Array1::<f64>::zeros(length + LANES - 1);
-    let start = zeros.as_ptr().align_offset(LANES * size_of::<f64>()).min(LANES - 1);
+    let start = misalignment(flat(&zeros));
     zeros.slice_axis_move(Axis(0), (start..start + length).into())
 }
 
@@ -31,59 +46,102 @@ pub fn flat_mut<D: Dimension>(array: &mut Array<f64, D>) -> &mut [f64] {
 
 /// `out[j] -= Σᵣ weights[r] · rows[r · stride + j]`: the loop in which a GP spends its time.
 pub fn subtract_rows(out: &mut [f64], rows: &[f64], stride: usize, weights: &[f64]) {
-    let (outs, weights) = (&mut [out], weights.as_chunks().0);
-    vectorized!(simd => {
-        let mut done = subtract_blocks::<_, 1, 8>(simd, outs, rows, stride, weights, 0);
-        done += subtract_blocks::<_, 1, 3>(simd, outs, rows, stride, weights, done);
-        subtract_blocks::<_, 1, 1>(simd, outs, rows, stride, weights, done);
+    subtract_spaced(out, rows, stride, weights.len(), weights, 1);
+}
+
+/// [`subtract_rows`] for `count` rows, whose weights lie `spacing` apart.
+#[inline(never)]
+pub fn subtract_spaced(out: &mut [f64], rows: &[f64], stride: usize, count: usize, weights: &[f64], spacing: usize) {
+    let (vectors, outs, weights) = (out.len() / LANES, &mut [out], |row: usize| [weights[row * spacing]]);
+    // A tile of few vectors waits on its own sums, so the last one takes all that remain.
+    let rows_at_once = if vectors < 16 { count.max(1) } else { BLOCK };
+    vectorized!(simd => for first in (0..count).step_by(rows_at_once) {
+        let block = Block { rows, stride, range: first..count.min(first + rows_at_once) };
+        if has_wide_registers(simd) {
+            let last = if vectors < 16 { vectors } else { 8 + vectors % 8 };
+            macro_rules! last_tile {
+                ($($width:literal)*) => {
+                    match last {
+                        $($width => block.subtract::<_, 1, $width>(simd, outs, vectors - last..vectors, weights),)*
+                        _ => 0,
+                    }
+                };
+            }
+            block.subtract::<_, 1, 8>(simd, outs, 0..vectors - last, weights);
+            last_tile!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        } else {
+            let done = block.subtract::<_, 1, 4>(simd, outs, 0..vectors, weights);
+            block.subtract::<_, 1, 1>(simd, outs, done..vectors, weights);
+        }
     });
 }
 
 /// [`subtract_rows`] for several outputs of one length, for the price of reading the rows once.
 pub fn subtract_rows_from_all(mut outs: [&mut [f64]; BATCH], rows: &[f64], stride: usize, weights: &[[f64; BATCH]]) {
-    vectorized!(simd => {
-        let done = subtract_blocks::<_, BATCH, 6>(simd, &mut outs, rows, stride, weights, 0);
-        subtract_blocks::<_, BATCH, 1>(simd, &mut outs, rows, stride, weights, done);
+    const HALF: usize = BATCH / 2;
+    let vectors = outs[0].len() / LANES;
+    vectorized!(simd => for first in (0..weights.len()).step_by(BLOCK) {
+        let block = Block { rows, stride, range: first..weights.len().min(first + BLOCK) };
+        let done = if has_wide_registers(simd) { block.subtract::<_, BATCH, 2>(simd, &mut outs, 0..vectors, |row| weights[row]) } else { 0 };
+        for (half, outs) in outs.as_chunks_mut::<HALF>().0.iter_mut().enumerate() {
+            block.subtract::<_, HALF, 1>(simd, outs, done..vectors, |row| weights[row].as_chunks().0[half]);
+        }
     });
 }
 
-/// Subtracts as many blocks of `N` rows as follow row `first`, and returns the number of rows.
+/// The shape of a tile decides only how many sums are held at once, never their order.
 #[inline(always)]
-fn subtract_blocks<S: Simd, const OUTS: usize, const N: usize>(
-    simd: S,
-    outs: &mut [&mut [f64]; OUTS],
-    rows: &[f64],
+fn has_wide_registers<S: Simd>(_: S) -> bool {
+    S::f64s::LEN >= LANES
+}
+
+struct Block<'a> {
+    rows: &'a [f64],
     stride: usize,
-    weights: &[[f64; OUTS]],
-    first: usize,
-) -> usize {
-    let length = outs[0].len() / LANES;
-    let mut outs = outs.each_mut().map(|out| &mut out.as_chunks_mut::<LANES>().0[..length]);
-    let (blocks, _) = weights[first..].as_chunks::<N>();
-    for (block, &weights) in blocks.iter().enumerate() {
-        let mut sources: [&[[f64; LANES]]; N] = [&[]; N];
-        for (row, source) in sources.iter_mut().enumerate() {
-            *source = &rows[(first + block * N + row) * stride..].as_chunks().0[..length];
-        }
-        for at in 0..length {
-            let mut parts = [splat(simd, 0.0); N];
-            for (part, source) in parts.iter_mut().zip(sources) {
-                *part = f64x8::from_slice(simd, &source[at]);
-            }
-            for (which, out) in outs.iter_mut().enumerate() {
-                let mut sum = f64x8::from_slice(simd, &out[at]);
-                for (part, weights) in parts.iter().zip(&weights) {
-                    sum -= *part * weights[which];
+    range: Range<usize>,
+}
+
+impl Block<'_> {
+    /// Works through tiles of `WIDTH` vectors within a range of vectors, and returns where they end.
+    #[inline(always)]
+    fn subtract<S: Simd, const OUTS: usize, const WIDTH: usize>(
+        &self,
+        simd: S,
+        outs: &mut [&mut [f64]; OUTS],
+        vectors: Range<usize>,
+        weights: impl Fn(usize) -> [f64; OUTS],
+    ) -> usize {
+        let mut sums = [[splat(simd, 0.0); WIDTH]; OUTS];
+        let mut at = vectors.start * LANES;
+        while at + WIDTH * LANES <= vectors.end * LANES {
+            for (sums, out) in sums.iter_mut().zip(&*outs) {
+                let tile = &out[at..][..WIDTH * LANES];
+                for (part, sum) in sums.iter_mut().enumerate() {
+                    *sum = load(simd, tile, part * LANES);
                 }
-                sum.store_slice(&mut out[at]);
             }
+            for row in self.range.clone() {
+                let tile = &self.rows[row * self.stride + at..][..WIDTH * LANES];
+                for (sums, weight) in sums.iter_mut().zip(weights(row)) {
+                    for (part, sum) in sums.iter_mut().enumerate() {
+                        *sum = fused(load(simd, tile, part * LANES), splat(simd, -weight), *sum);
+                    }
+                }
+            }
+            for (sums, out) in sums.iter().zip(&mut *outs) {
+                let tile = &mut out[at..][..WIDTH * LANES];
+                for (part, &sum) in sums.iter().enumerate() {
+                    store(sum, tile, part * LANES);
+                }
+            }
+            at += WIDTH * LANES;
         }
+        at / LANES
     }
-    blocks.len() * N
 }
 
 /// The first [`BATCH`] rows of a matrix, each cut to `columns`.
-pub fn batch_of(rows: &mut [f64], stride: usize, columns: std::ops::Range<usize>) -> [&mut [f64]; BATCH] {
+pub fn batch_of(rows: &mut [f64], stride: usize, columns: Range<usize>) -> [&mut [f64]; BATCH] {
     let mut rows = rows.chunks_exact_mut(stride);
     std::array::from_fn(|_| &mut rows.next().expect("a whole batch")[columns.clone()])
 }
@@ -113,7 +171,7 @@ pub struct Cholesky {
 impl Cholesky {
     /// `matrix` has a padded row for each `noise`, and is used as scratch space.
     pub fn new(mut matrix: Vec<f64>, noise: &[f64]) -> Self {
-        let stride = padded(noise.len());
+        let stride = stride_for(noise.len());
         matrix.resize(stride * stride, 0.0);
         let mut factor = Self { below: Vec::with_capacity(matrix.len() / 2), pivots: Vec::with_capacity(noise.len()) };
         let mut weights = Vec::new();
@@ -185,7 +243,7 @@ impl Cholesky {
 
     /// The inverse of L Lᵀ, in padded rows.
     pub fn inverse(&self) -> Vec<f64> {
-        let (size, stride) = (self.pivots.len(), padded(self.pivots.len()));
+        let (size, stride) = (self.pivots.len(), stride_for(self.pivots.len()));
         let mut root = vec![0.0; size * stride];
         root.iter_mut().step_by(stride + 1).for_each(|diagonal| *diagonal = 1.0);
         self.whiten_rows(&mut root, stride);

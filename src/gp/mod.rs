@@ -16,13 +16,17 @@
 
 mod columns;
 mod corridor;
+mod factor;
 mod fit;
+
 mod kernel;
 mod linalg;
 mod model;
 mod posterior;
 mod prior;
+mod progress;
 mod sampler;
+mod scan;
 mod shortlist;
 
 pub(crate) use corridor::Corridor;
@@ -33,4 +37,5 @@ pub use model::{Conditioned, Gp, Prediction};
 pub(crate) use posterior::{Observation, Posterior};
 pub(crate) use prior::Prior;
 pub(crate) use sampler::PriorDraws;
+pub(crate) use scan::Scan;
 pub(crate) use shortlist::UpperBound;

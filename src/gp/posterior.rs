@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::Array1;
 
 use super::Prior;
 use super::columns::Columns;
-use super::linalg::{Cholesky, aligned_zeros, flat, flat_mut, subtract_rows};
+use super::factor::{Factor, Row};
+use super::linalg::{Cholesky, aligned_zeros, flat, flat_mut, stride_for, subtract_rows};
 use crate::simd::*;
 
 /// Below this share of the prior variance, noise would drown in the rounding of prior − VᵀV.
@@ -25,24 +26,15 @@ pub struct Observation {
     pub average: f64,
 }
 
-/// What a row of V observed.
-struct Row {
-    point: usize,
-    noise_sd: f64,
-    /// One over the standard deviation with which the observation was expected.
-    shrink: f64,
-}
-
 /// In units where the prior has mean 0 and variance 1. Arrays are padded to whole vectors.
 pub struct Posterior {
-    prior: Arc<Prior>,
     /// The variance of one reward's noise.
     noise: f64,
     mean: Array1<f64>,
     variance: Array1<f64>,
-    /// V. Rows past `history.len()` are spare capacity.
-    factor: Array2<f64>,
-    history: Vec<Row>,
+    factor: Factor,
+    /// Repeats are merged when there are as many as distinct points, within these bounds.
+    spare_rows: [usize; 2],
     /// The observations, merged by point.
     merged: Vec<Observation>,
     /// Each point's place in `merged`, plus one.
@@ -58,12 +50,11 @@ impl Posterior {
             noise,
             mean: aligned_zeros(stride),
             variance: aligned_zeros(stride),
-            factor: Array2::zeros((0, stride)),
-            history: Vec::new(),
-            merged: Vec::new(),
+            spare_rows: SPARE_BYTES.map(|bytes| (bytes / 8 / stride).max(16)),
+            merged: Vec::with_capacity(32),
             places: vec![0; prior.points()],
-            columns: Columns::new(prior.points()),
-            prior,
+            columns: Columns::new(&prior),
+            factor: Factor::new(prior),
         };
         observations.into_iter().for_each(|observation| posterior.record(observation));
         posterior.rebuild();
@@ -71,7 +62,7 @@ impl Posterior {
     }
 
     pub fn prior(&self) -> &Arc<Prior> {
-        &self.prior
+        &self.factor.prior
     }
 
     pub fn noise(&self) -> f64 {
@@ -93,55 +84,51 @@ impl Posterior {
 
     pub fn observe(&mut self, observation: Observation) {
         self.record(observation);
-        if self.prior.is_independent() {
+        if self.prior().is_independent() {
             return self.settle_alone(self.merged[self.places[observation.point] as usize - 1]);
         }
-        let (row, distinct) = (self.history.len(), self.merged.len());
-        let [least, most] = SPARE_BYTES.map(|bytes| (bytes / 8 / self.prior.stride()).max(16));
-        if row >= distinct + distinct.clamp(least, most) {
+        let (distinct, [least, most]) = (self.merged.len(), self.spare_rows);
+        if self.rows() >= distinct + distinct.clamp(least, most) {
             return self.rebuild();
         }
         let (point, noise) = (observation.point, self.noise_of(observation));
-        self.reserve_rows(row + 1);
-        let stride = self.prior.stride();
-        let (earlier, rest) = flat_mut(&mut self.factor).split_at_mut(row * stride);
-        let (column, out) = (self.columns.get(point, &self.prior, earlier), &mut rest[..stride]);
-        let pivot = (column[point].max(0.0) + noise).sqrt();
-        let (shrink, surprise) = (1.0 / pivot, (observation.average - self.mean[point]) / pivot);
-        vectorized!(_ => for (out, covariance) in out.iter_mut().zip(&*column) {
-            *out = covariance * shrink;
+        vectorized!(simd => {
+            let column = self.columns.get(point, &self.factor);
+            let shrink = 1.0 / (column[point].max(0.0) + noise).sqrt();
+            let surprise = (observation.average - self.mean[point]) * shrink;
+            let row = self.factor.push(Row { point, noise, shrink }, column);
+            absorb(simd, row, shrink, surprise, flat_mut(&mut self.mean), flat_mut(&mut self.variance));
         });
-        self.history.push(Row { point, noise_sd: noise.sqrt(), shrink });
-        self.absorb(row, surprise);
+        self.columns.forget(point, &self.factor);
     }
 
-    /// Every point's covariance with `point`.
-    pub fn column(&mut self, point: usize) -> &[f64] {
-        let rows = &flat(&self.factor)[..self.history.len() * self.prior.stride()];
-        let column = self.columns.get(point, &self.prior, rows);
-        if self.prior.is_independent() {
+    /// Every point's mean, variance, and covariance with `point`.
+    #[inline(always)]
+    pub fn with_column(&mut self, point: usize) -> (&[f64], &[f64], &[f64]) {
+        let column = self.columns.get(point, &self.factor);
+        if self.factor.prior.is_independent() {
             column[point] = self.variance[point];
         }
-        column
+        (flat(&self.mean), flat(&self.variance), column)
     }
 
     /// A hint that `point` is to be observed, and that points high in `scores` may follow.
+    #[inline(always)]
     pub fn expect(&mut self, point: usize, scores: &[f64]) {
-        let rows = &flat(&self.factor)[..self.history.len() * self.prior.stride()];
-        self.columns.fetch_with_likely(point, scores, &self.prior, rows);
+        self.columns.fetch_with_likely(point, scores, &self.factor);
     }
 
     /// Turns a joint draw from the prior into one from the posterior (Matheron's rule).
     /// `normals` has a standard normal for each of [`rows`](Self::rows), and is overwritten.
     pub fn condition_draw(&self, draw: &mut [f64], normals: &mut [f64]) {
-        let (stride, factor) = (self.prior.stride(), flat(&self.factor));
-        if self.prior.is_independent() {
+        let (stride, factor) = (self.prior().stride(), self.factor.values_from(0));
+        if self.prior().is_independent() {
             draw.iter_mut().zip(&self.variance).for_each(|(draw, variance)| *draw *= variance.sqrt());
         }
-        for (block, history) in self.history.chunks(LANES).enumerate() {
+        for (block, history) in self.factor.rows().chunks(LANES).enumerate() {
             let (rows, surprises) = (&factor[block * LANES * stride..], &mut normals[block * LANES..][..history.len()]);
-            for (row, &Row { point, noise_sd, shrink }) in history.iter().enumerate() {
-                let mut seen = draw[point] + surprises[row] * noise_sd;
+            for (row, &Row { point, noise, shrink }) in history.iter().enumerate() {
+                let mut seen = draw[point] + surprises[row] * noise.sqrt();
                 for (earlier, surprise) in surprises[..row].iter().enumerate() {
                     seen -= surprise * rows[earlier * stride + point];
                 }
@@ -154,13 +141,13 @@ impl Posterior {
 
     /// Merges repeats early, for a caller that reads every row at every step.
     pub fn keep_rows_few(&mut self) {
-        if self.history.len() >= self.merged.len() + (self.merged.len() / 2).max(32) {
+        if self.rows() >= self.merged.len() + (self.merged.len() / 2).max(32) {
             self.rebuild();
         }
     }
 
     pub fn rows(&self) -> usize {
-        self.history.len()
+        self.factor.rows().len()
     }
 
     fn noise_of(&self, observation: Observation) -> f64 {
@@ -188,56 +175,47 @@ impl Posterior {
 
     /// Batched prediction from the merged observations, which leaves one row for each.
     fn rebuild(&mut self) {
-        let (points, stride, size) = (self.prior.points(), self.prior.stride(), self.merged.len());
+        let (points, stride, size) = (self.prior().points(), self.prior().stride(), self.merged.len());
         for (point, (mean, variance)) in self.mean.iter_mut().zip(&mut self.variance).enumerate() {
             (*mean, *variance) = if point < points { (0.0, 1.0) } else { (f64::NEG_INFINITY, 0.0) };
         }
-        if self.prior.is_independent() {
+        if self.prior().is_independent() {
             return (0..size).for_each(|place| self.settle_alone(self.merged[place]));
         }
-        self.reserve_rows(size);
+        if size == 0 {
+            return;
+        }
         let noise: Vec<f64> = self.merged.iter().map(|&observation| self.noise_of(observation)).collect();
-        let rows = &mut flat_mut(&mut self.factor)[..size * stride];
-        let mut among = vec![0.0; size * padded(size)];
-        for (place, (row, observation)) in rows.chunks_exact_mut(stride).zip(&self.merged).enumerate() {
-            self.prior.column(observation.point, row);
-            among[place * padded(size)..].iter_mut().zip(&self.merged).for_each(|(out, other)| *out = row[other.point]);
-        }
-        let cholesky = Cholesky::new(among, &noise);
-        cholesky.whiten_rows(rows, stride);
-        let mut surprises: Vec<f64> = self.merged.iter().map(|observation| observation.average).collect();
-        cholesky.whiten(&mut surprises);
-        let row = |((seen, noise), pivot): ((&Observation, f64), f64)| Row {
-            point: seen.point,
-            noise_sd: noise.sqrt(),
-            shrink: 1.0 / pivot,
-        };
-        self.history = self.merged.iter().zip(noise).zip(cholesky.pivots).map(row).collect();
-        surprises.into_iter().enumerate().for_each(|(row, surprise)| self.absorb(row, surprise));
-        self.columns.forget();
-    }
-
-    /// Moves the mean and variance by one row of V.
-    fn absorb(&mut self, row: usize, surprise: f64) {
-        let row = self.factor.row(row).to_slice().expect("standard layout");
-        let mean = flat_mut(&mut self.mean);
-        let variance = flat_mut(&mut self.variance);
-        vectorized!(simd => for at in (0..row.len()).step_by(LANES) {
-            let part = load(simd, row, at);
-            store(load(simd, mean, at) + part * surprise, mean, at);
-            store((load(simd, variance, at) - part * part).max(0.0), variance, at);
+        self.factor.replace(size, |prior, rows| {
+            let mut among = vec![0.0; size * stride_for(size)];
+            let pairs = rows.chunks_exact_mut(stride).zip(among.chunks_exact_mut(stride_for(size)));
+            for ((row, among), observation) in pairs.zip(&self.merged) {
+                prior.column(observation.point, row);
+                among.iter_mut().zip(&self.merged).for_each(|(out, other)| *out = row[other.point]);
+            }
+            let cholesky = Cholesky::new(among, &noise);
+            cholesky.whiten_rows(rows, stride);
+            let mut surprises: Vec<f64> = self.merged.iter().map(|observation| observation.average).collect();
+            cholesky.whiten(&mut surprises);
+            vectorized!(simd => for (row, surprise) in rows.chunks_exact_mut(stride).zip(surprises) {
+                absorb(simd, row, 1.0, surprise, flat_mut(&mut self.mean), flat_mut(&mut self.variance));
+            });
+            let described = self.merged.iter().zip(noise).zip(cholesky.pivots);
+            described.map(|((seen, noise), pivot)| Row { point: seen.point, noise, shrink: 1.0 / pivot }).collect()
         });
+        (0..points).for_each(|point| self.columns.forget(point, &self.factor));
     }
+}
 
-    fn reserve_rows(&mut self, rows: usize) {
-        if self.factor.nrows() < rows {
-            // Rows not yet written take no memory.
-            let shape = ((rows + 1).next_power_of_two().max(128), self.prior.stride());
-            let mut larger = aligned_zeros(shape.0 * shape.1).into_shape_with_order(shape).expect("as many elements");
-            let used = (..self.history.len()).into();
-            larger.slice_axis_mut(Axis(0), used).assign(&self.factor.slice_axis(Axis(0), used));
-            self.factor = larger;
-        }
+/// Scales a new row of V by `shrink`, and moves the mean and variance by it.
+#[inline(always)]
+fn absorb<S: Simd>(simd: S, row: &mut [f64], shrink: f64, surprise: f64, mean: &mut [f64], variance: &mut [f64]) {
+    let moments = mean.chunks_exact_mut(LANES).zip(variance.chunks_exact_mut(LANES));
+    for (row, (mean, variance)) in row.chunks_exact_mut(LANES).zip(moments) {
+        let part = load(simd, row, 0) * shrink;
+        store(part, row, 0);
+        store(load(simd, mean, 0) + part * surprise, mean, 0);
+        store((load(simd, variance, 0) - part * part).max(0.0), variance, 0);
     }
 }
 

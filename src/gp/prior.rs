@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 use ndarray::{Array2, ArrayView2};
 
 use super::Kernel;
-use super::linalg::{BATCH, Cholesky, batch_of, flat, scale, subtract_rows, subtract_rows_from_all};
+use super::linalg::{BATCH, Cholesky, batch_of, flat, scale, stride_for, subtract_rows, subtract_rows_from_all};
 use crate::simd::*;
 
 /// Columns are kept for reuse while all of them together would fit in this many bytes.
-const CACHE_BYTES: usize = 32 << 20;
+const CACHE_BYTES: usize = 2 << 20;
 
 /// A prior of mean 0 and variance 1. Points without coordinates are independent.
 pub struct Prior {
@@ -25,7 +25,7 @@ impl Prior {
     /// `lengthscales` has one entry for each dimension, or one for all.
     pub fn new(kernel: Kernel, lengthscales: &[f64], coordinates: ArrayView2<f64>) -> Self {
         let (points, dimensions) = coordinates.dim();
-        let mut axes = Array2::zeros((dimensions, padded(points)));
+        let mut axes = Array2::zeros((dimensions, stride_for(points)));
         for ((mut axis, values), lengthscale) in
             axes.rows_mut().into_iter().zip(coordinates.columns()).zip(lengthscales.iter().cycle())
         {
@@ -99,8 +99,8 @@ impl Prior {
     /// The factor of all points' correlations, plus `noise` on the diagonal.
     pub(super) fn factor(&self, noise: &[f64]) -> Cholesky {
         let mut matrix = vec![0.0; self.points * self.stride()];
-        for point in 0..self.points {
-            self.column(point, &mut matrix[point * self.stride()..][..self.stride()]);
+        for (point, row) in matrix.chunks_exact_mut(self.stride()).enumerate() {
+            self.column(point, row);
         }
         Cholesky::new(matrix, noise)
     }

@@ -1,7 +1,7 @@
 //! Joint draws from the prior.
 
 use super::Prior;
-use super::linalg::{BATCH, batch_of, subtract_rows, subtract_rows_from_all};
+use super::linalg::{BATCH, BLOCK, batch_of, subtract_rows, subtract_rows_from_all};
 use crate::random::Dice;
 use crate::simd::*;
 
@@ -27,7 +27,7 @@ impl PriorDraws {
     }
 
     fn refill(&mut self, prior: &Prior, dice: &mut Dice) {
-        self.batch_size = (BATCH * self.batch_size).clamp(1, BATCH * BATCH);
+        self.batch_size = (BATCH * self.batch_size).clamp(1, 2 * BATCH);
         self.left = self.batch_size;
         let stride = prior.stride();
         self.batch.clear();
@@ -36,7 +36,7 @@ impl PriorDraws {
             return vectorized!(simd => dice.fill_normal(simd, &mut self.batch));
         }
         // Few enough rows to stay in cache while each part of the batch reads them.
-        for rows in prior.root().chunks(24 * stride) {
+        for rows in prior.root().chunks(BLOCK * stride) {
             let count = rows.len() / stride;
             self.normals.resize(padded(self.left * count), 0.0);
             vectorized!(simd => dice.fill_normal(simd, &mut self.normals));

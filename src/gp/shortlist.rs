@@ -4,8 +4,10 @@
 //! other point's score can have risen says when the rest must be looked at again.
 //! `docs/exactness.md` derives it.
 
+use ndarray::Array1;
+
 use super::corridor::{Corridor, Standing};
-use super::linalg::subtract_rows;
+use super::linalg::{aligned_zeros, flat, flat_mut};
 use super::{Observation, Posterior};
 use crate::random::{Rng, best_of, tie_break};
 use crate::simd::*;
@@ -55,24 +57,30 @@ pub struct UpperBound {
     list: Box<Shortlist>,
     outsiders: Outsiders,
     /// Means at the last check, and −∞ at the members.
-    outside_mean: Vec<f64>,
-    sd: Vec<f64>,
+    outside_mean: Array1<f64>,
+    sd: Array1<f64>,
     scores: Vec<f64>,
-    /// Steps to let pass before looking for a corridor again.
+    /// Steps to let pass before looking for a corridor again, and how many after the next failure.
     rest: u32,
+    patience: u32,
 }
 
 impl UpperBound {
+    /// The action, unless the shortlist is empty or an outsider may lead.
     #[inline]
-    pub fn choose(&mut self, posterior: &mut Posterior, kappa: f64, rng: &mut Rng) -> usize {
+    pub fn choose(&mut self, posterior: &mut Posterior, kappa: f64, rng: &mut Rng) -> Option<usize> {
         let (leaders, top, safe) = vectorized!(simd => self.survey(simd, posterior.noise(), kappa));
         if safe && leaders == 1 << self.list.active {
-            return self.list.points[self.list.active];
+            return Some(self.list.points[self.list.active]);
         }
-        if safe || self.check(posterior, kappa, top) {
-            let member = lanes_of(leaders).nth(tie_break(leaders.count_ones() as usize, rng));
-            return self.list.points[member.expect("a leader")];
+        if !safe && !self.check(posterior, kappa, top) {
+            return None;
         }
+        lanes_of(leaders).nth(tie_break(leaders.count_ones() as usize, rng)).map(|member| self.list.points[member])
+    }
+
+    /// Makes a new shortlist, and returns the action.
+    pub fn renew(&mut self, posterior: &mut Posterior, kappa: f64, rng: &mut Rng) -> usize {
         self.fold(posterior);
         vectorized!(simd => self.enlist(simd, posterior, kappa, rng))
     }
@@ -122,7 +130,8 @@ impl UpperBound {
             let spent = moved - checked_kappa;
             Standing { active, noise, mean, variance, covariance, best_score, reach, ease, spent, pace }.corridor(at_most, &kappa)
         });
-        self.rest = if corridor.is_some() { 0 } else { 3 };
+        self.patience = if corridor.is_some() { 0 } else { (2 * self.patience).clamp(3, 24) };
+        self.rest = self.patience;
         corridor
     }
 
@@ -156,37 +165,32 @@ impl UpperBound {
     /// Predicts the mean at every outsider, and returns whether all of them score below `top`.
     #[inline(never)]
     fn check(&mut self, posterior: &mut Posterior, kappa: f64, top: f64) -> bool {
-        let list = &mut *self.list;
-        if list.members == 0 {
+        if self.list.members == 0 {
             return false;
         }
-        let (mean, weights) = vectorized!(simd => {
-            let (mean, _, weights, _) = list.current(simd, posterior.noise());
-            (mean.to_array(), weights.to_array())
-        });
-        for ((&point, weight), kept) in list.points[..list.members].iter().zip(weights).zip(&mut list.weights) {
-            if weight != 0.0 {
-                subtract_rows(&mut self.outside_mean, posterior.column(point), 0, &[-weight]);
-            }
-            *kept -= weight;
+        vectorized!(simd => {
+                let list = &mut *self.list;
+                let (mean, _, weights, _) = list.current(simd, posterior.noise());
+                for member in lanes_of(weights.simd_ne(0.0).to_bitmask()) {
+                    let column = posterior.with_column(list.points[member]).2;
+                    for (mean, covariance) in flat_mut(&mut self.outside_mean).chunks_exact_mut(LANES).zip(vectors(simd, column)) {
+        store(load(simd, mean, 0) + covariance * weights[member], mean, 0);
         }
-        list.checked_mean = mean;
-        vectorized!(simd => self.bound_outsiders(simd, kappa, top))
+                }
+                (list.weights, list.checked_mean) = ((load(simd, &list.weights, 0) - weights).to_array(), mean.to_array());
+                self.bound_outsiders(simd, kappa, top)
+            })
     }
 
     #[inline(always)]
     fn bound_outsiders<S: Simd>(&mut self, simd: S, kappa: f64, top: f64) -> bool {
-        // The least (top − score)/sd, kept as a fraction to spare the divisions.
-        let (mut best, mut lead, mut per) = (splat(simd, -1e100), splat(simd, 1e100), splat(simd, 1.0));
-        for (mean, sd) in self.outside_mean.chunks_exact(LANES).zip(self.sd.chunks_exact(LANES)) {
-            let sd = f64x8::from_slice(simd, sd);
-            let score = (f64x8::from_slice(simd, mean) + sd * kappa).max(-1e100);
-            let gap = -score + top;
-            let closer = (gap * per).simd_lt(lead * sd);
-            (best, lead, per) = (best.max(score), closer.select(gap, lead), closer.select(sd, per));
+        let (mut best, mut least_lead) = (splat(simd, -1e100), splat(simd, 1e100));
+        for (mean, sd) in vectors(simd, flat(&self.outside_mean)).zip(vectors(simd, flat(&self.sd))) {
+            let score = mean + sd * kappa;
+            (best, least_lead) = (best.max(score), least_lead.min((-score + top) * reciprocal_below(sd.max(1e-100))));
         }
         let best_score = best.reduce_max();
-        let reach = if best_score < top { (lead / per).reduce_min() } else { 0.0 };
+        let reach = if best_score < top { least_lead.reduce_min() } else { 0.0 };
         self.outsiders = Outsiders { kappa, best_score, reach, ease: reach / (top - best_score) };
         best_score < top
     }
@@ -195,39 +199,23 @@ impl UpperBound {
     #[inline(always)]
     fn enlist<S: Simd>(&mut self, simd: S, posterior: &Posterior, kappa: f64, rng: &mut Rng) -> usize {
         let (mean, variance) = (posterior.mean(), posterior.variance());
-        self.sd.resize(mean.len(), 0.0);
-        self.scores.resize(mean.len(), 0.0);
-        let mut lane_tops = splat(simd, f64::NEG_INFINITY);
+        if self.scores.is_empty() {
+            (self.outside_mean, self.sd, self.scores) =
+                (aligned_zeros(mean.len()), aligned_zeros(mean.len()), vec![0.0; mean.len()]);
+        }
+
         for at in (0..mean.len()).step_by(LANES) {
             let sd = load(simd, variance, at).sqrt();
             let scores = load(simd, mean, at) + sd * kappa;
-            store(sd, &mut self.sd, at);
+            store(sd, flat_mut(&mut self.sd), at);
             store(scores, &mut self.scores, at);
-            lane_tops = lane_tops.max(scores);
         }
         let winner = best_of(simd, &self.scores, rng);
         let top = std::mem::replace(&mut self.scores[winner], f64::INFINITY);
 
-        // Eight points score at least the worst lane's top, so the best eight are among those that do.
-        let list = &mut *self.list;
-        let mut kept = [f64::NEG_INFINITY; LANES];
-        let scores = &self.scores;
-        each_at_least(simd, scores, lane_tops.reduce_min(), |point| {
-            let mut place = LANES;
-            while place > 0 && kept[place - 1] < scores[point] {
-                place -= 1;
-                if place + 1 < LANES {
-                    (kept[place + 1], list.points[place + 1]) = (kept[place], list.points[place]);
-                }
-            }
-            if place < LANES {
-                (kept[place], list.points[place]) = (scores[point], point);
-            }
-        });
-        let members = posterior.prior().points().min(LANES);
-        *list = Shortlist { points: list.points, members, mean: [-1e100; LANES], ..Shortlist::default() };
-        self.outside_mean.clear();
-        self.outside_mean.extend(mean);
+        let (list, (points, members)) = (&mut *self.list, top_eight(simd, &self.scores));
+        *list = Shortlist { points, members, mean: [-1e100; LANES], ..Shortlist::default() };
+        flat_mut(&mut self.outside_mean).copy_from_slice(mean);
         for (member, &point) in list.points[..members].iter().enumerate() {
             (list.mean[member], list.variance[member]) = (mean[point], variance[point]);
             list.mixing[member][member] = 1.0;
@@ -269,7 +257,7 @@ impl Shortlist {
         (self.active, self.run) = (member, (0.0, 0.0));
 
         if self.counts[member] == 0.0 {
-            let column = posterior.column(self.points[member]);
+            let column = posterior.with_column(self.points[member]).2;
             for (base, &point) in self.base[member].iter_mut().zip(&self.points[..self.members]) {
                 *base = column[point];
             }

@@ -6,14 +6,11 @@ use crate::params::{About, Param};
 use crate::random::{Dice, Purpose, Streams, best_of};
 use crate::replicate::{Player, Policy, Rewards, Run, abort};
 use crate::simd::*;
-use crate::syntax::{Formula, Machine, WIDTH};
+use crate::syntax::{Formula, Machine, Register, WIDTH};
 
 /// Those that all arms share, then an arm's statistics, then the random draws.
 const VARIABLES: [&str; 10] = ["t", "T", "K", "noise", "mean", "n", "sum", "var", "u", "z"];
-const STATISTICS: usize = 4;
-const VARIANCE: usize = 7;
-const UNIFORM: usize = 8;
-const NORMAL: usize = 9;
+const SHARED: usize = 4;
 
 pub const INDEX: PolicyKind = PolicyKind {
     about: About {
@@ -50,76 +47,78 @@ pub const INDEX: PolicyKind = PolicyKind {
 
 struct Scorer {
     machine: Machine,
-    uses: [bool; VARIABLES.len()],
+    /// T and K.
+    constants: [f64; 2],
+    uses_noise: bool,
+    uses_variance: bool,
+    uses_draws: bool,
     /// The t of the machine's first shared lane, and the noise that it was prepared with.
     prepared: (u64, f64),
-    /// For each sixteen arms, their mean, n, sum and var.
-    statistics: Vec<[[f64; WIDTH]; 4]>,
+    /// For each sixteen arms, the variables that are not shared.
+    inputs: Vec<[Register; VARIABLES.len() - SHARED]>,
     arms: usize,
     scores: Vec<f64>,
     leader: usize,
 }
 
 impl Scorer {
-    fn new(formula: &Formula, arms: usize, [horizon, count]: [f64; 2]) -> Self {
-        let mut machine = Machine::new(formula, STATISTICS);
-        (*machine.variable(1), *machine.variable(2)) = ([horizon; WIDTH], [count; WIDTH]);
-        let (uses, blocks) = (std::array::from_fn(|variable| formula.uses(variable)), arms.div_ceil(WIDTH));
-        let (statistics, scores) = (vec![[[1.0; WIDTH]; 4]; blocks], vec![0.0; blocks * WIDTH]);
-        Self { machine, uses, prepared: (0, f64::NAN), statistics, arms, scores, leader: 0 }
+    fn new(formula: &Formula, arms: usize, constants: [f64; 2]) -> Self {
+        let uses = |name| (0..VARIABLES.len()).any(|variable| VARIABLES[variable] == name && formula.uses(variable));
+        Self {
+            machine: Machine::new(formula, SHARED),
+            constants,
+            uses_noise: uses("noise"),
+            uses_variance: uses("var"),
+            uses_draws: uses("u") || uses("z"),
+            prepared: (0, f64::NAN),
+            inputs: vec![[Register([1.0; WIDTH]); VARIABLES.len() - SHARED]; arms.div_ceil(WIDTH)],
+            arms,
+            scores: vec![0.0; arms.next_multiple_of(WIDTH)],
+            leader: 0,
+        }
     }
 
     #[inline(always)]
     fn set(&mut self, arm: usize, rewards: &Rewards) {
-        let variance = if self.uses[VARIANCE] { rewards.spread() / rewards.pulls() } else { 0.0 };
-        let columns = &mut self.statistics[arm / WIDTH];
-        let values = [rewards.mean(), rewards.pulls(), rewards.sum, variance];
-        vectorized!(simd => for (column, value) in columns.iter_mut().zip(values) {
-            set_lane(simd, column, arm % WIDTH, value);
+        let variance = if self.uses_variance { rewards.spread() / rewards.pulls() } else { 0.0 };
+        let (inputs, values) =
+            (&mut self.inputs[arm / WIDTH], [rewards.mean(), rewards.pulls(), rewards.sum, variance]);
+        vectorized!(simd => for (input, value) in inputs.iter_mut().zip(values) {
+            set_lane(simd, &mut input.0, arm % WIDTH, value);
         });
     }
 
     /// The arm with the best score, or `None` if some score is not a number.
     #[inline(always)]
     fn best<S: Simd>(&mut self, simd: S, t: u64, noise: f64, dice: &mut Dice) -> Option<usize> {
-        if t - self.prepared.0 >= WIDTH as u64 || (noise != self.prepared.1 && (self.uses[3] || self.prepared.0 == 0)) {
-            *self.machine.variable(0) = std::array::from_fn(|lane| t as f64 + lane as f64);
-            *self.machine.variable(3) = [noise; WIDTH];
-            self.machine.prepare(simd);
+        if t - self.prepared.0 >= WIDTH as u64
+            || (noise != self.prepared.1 && (self.uses_noise || self.prepared.0 == 0))
+        {
+            let (steps, [horizon, count]) = (std::array::from_fn(|lane| t as f64 + lane as f64), self.constants);
+            self.machine.prepare(simd, &[steps, [horizon; WIDTH], [count; WIDTH], [noise; WIDTH]].map(Register));
             self.prepared = (t, noise);
         }
-        self.machine.select(simd, (t - self.prepared.0) as usize);
-        for (block, (statistics, scores)) in self.statistics.iter().zip(self.scores.chunks_exact_mut(WIDTH)).enumerate()
-        {
-            for (offset, column) in statistics.iter().enumerate() {
-                if self.uses[STATISTICS + offset] {
-                    let variable = self.machine.variable(STATISTICS + offset);
-                    store(load(simd, column, 0), variable, 0);
-                    store(load(simd, column, LANES), variable, LANES);
-                }
+        for (block, (inputs, scores)) in self.inputs.iter_mut().zip(self.scores.chunks_exact_mut(WIDTH)).enumerate() {
+            let (used, [.., uniforms, normals]) = (self.arms - block * WIDTH, &mut *inputs);
+            for at in [0, LANES].into_iter().filter(|&at| self.uses_draws && at < used) {
+                let (z, u) = dice.pairs(simd);
+                store(u, &mut uniforms.0, at);
+                store(z, &mut normals.0, at);
             }
-            if self.uses[UNIFORM] {
-                store(dice.uniforms(simd), self.machine.variable(UNIFORM), 0);
-                store(dice.uniforms(simd), self.machine.variable(UNIFORM), LANES);
-            }
-            if self.uses[NORMAL] {
-                dice.fill_normal(simd, self.machine.variable(NORMAL));
-            }
-            let used = self.arms - block * WIDTH;
-            let values = self.machine.run(simd, used);
-            for at in [0, LANES] {
-                let is_arm = f64x8::from_fn(simd, |lane| (at + lane) as f64).simd_lt(used as i32 as f64);
-                store(is_arm.select(load(simd, values, at), splat(simd, f64::NEG_INFINITY)), scores, at);
+            let values = self.machine.run(simd, (t - self.prepared.0) as usize, inputs, used);
+            for (at, values) in [0, LANES].into_iter().zip(values) {
+                let is_arm = u64x8::from_fn(simd, |lane| (at + lane) as u64).simd_lt(used as u64);
+                store(is_arm.select(values, splat(simd, f64::NEG_INFINITY)), scores, at);
             }
         }
-        if !leads_alone(simd, &self.scores, self.leader) {
-            let real = &mut self.scores[..self.arms];
-            if real.iter().any(|score| score.is_nan()) {
+        if count_reaching(vectors(simd, &self.scores), self.scores[self.leader]) > 1 {
+            if self.scores.iter().fold(false, |any, score| any | score.is_nan()) {
                 return None;
             }
             // An arm that scores −∞ must still come before the padding.
-            real.iter_mut().for_each(|score| *score = score.max(f64::MIN));
-
+            if largest(simd, &self.scores) == f64::NEG_INFINITY {
+                self.scores[..self.arms].fill(0.0);
+            }
             self.leader = best_of(simd, &self.scores, &mut dice.rng);
         }
         Some(self.leader)
@@ -127,7 +126,7 @@ impl Scorer {
 
     fn fault(&self, t: u64) -> Option<String> {
         let arm = self.scores[..self.arms].iter().position(|score| score.is_nan())?;
-        let [mean, pulls, ..] = self.statistics[arm / WIDTH].map(|column| column[arm % WIDTH]);
+        let [mean, pulls, ..] = self.inputs[arm / WIDTH].map(|input| input.0[arm % WIDTH]);
         Some(format!("is not a number at t={t}, n={pulls}, mean={mean}"))
     }
 }

@@ -1,7 +1,5 @@
 //! Finite-difference ascent with restarts.
 
-use std::collections::VecDeque;
-
 use rand::RngExt;
 
 use super::{PolicyKind, require_coordinates};
@@ -32,14 +30,17 @@ pub const GRADIENT: PolicyKind = PolicyKind {
                 step: first_step,
                 position: vec![0.0; dimensions],
                 heading: vec![0.0; dimensions],
-                probes: vec![(0, 0.0); 2 * dimensions],
+                probes: vec![[0; 2]; dimensions],
+                rewards: vec![[0.0; 2]; dimensions],
                 next_probe: 0,
-                round: 0,
-                pending: VecDeque::new(),
+                heard: 0,
+                unheard: 0,
+                stale: 0,
                 side: 1.0,
                 rng,
             };
             climber.restart();
+            climber.place_probes();
             climber
         }))
     },
@@ -53,13 +54,15 @@ struct Climber {
     step: f64,
     position: Vec<f64>,
     heading: Vec<f64>,
-    /// For each axis, the action and reward on one side of the position, then on the other.
-    probes: Vec<(usize, f64)>,
+    /// For each axis, the action on one side of the position, then on the other; and what they paid.
+    probes: Vec<[usize; 2]>,
+    rewards: Vec<[f64; 2]>,
     next_probe: usize,
-    /// Counts positions, so that late rewards for an earlier one are not taken for this one's.
-    round: u64,
-    /// The round and probe of each reward still to come.
-    pending: VecDeque<(u64, usize)>,
+    /// The probes of this position that have paid.
+    heard: usize,
+    /// The rewards still to come, and how many of the first of them are for an earlier position.
+    unheard: u64,
+    stale: u64,
     /// −1 if the upper side is probed first.
     side: f64,
     rng: Rng,
@@ -71,40 +74,37 @@ impl Climber {
         self.heading.fill(0.0);
         self.side = if self.rng.random() { 1.0 } else { -1.0 };
         self.step = self.first_step.max(self.spacing);
-        self.place_probes();
     }
 
+    #[inline(always)]
     fn place_probes(&mut self) {
         // More than half the spacing, so that the two sides are different actions even at an edge.
         let reach = (self.step / 2.0).max(0.6 * self.spacing) * self.side;
-        for (probe, slot) in self.probes.iter_mut().enumerate() {
-            let centre = self.position[probe / 2];
-            self.position[probe / 2] = (centre + [-reach, reach][probe % 2]).clamp(0.0, 1.0);
-            *slot = (self.space.nearest(&self.position), 0.0);
-            self.position[probe / 2] = centre;
-        }
-        (self.round, self.next_probe) = (self.round + 1, 0);
+        self.space.nearest_either_side(&mut self.position, reach, &mut self.probes);
+        (self.next_probe, self.heard, self.stale) = (0, 0, self.unheard);
     }
 
+    #[inline(always)]
     fn climb(&mut self) {
         let (mut agreement, mut length) = (0.0, 0.0);
-        for ((heading, pair), &position) in self.heading.iter_mut().zip(self.probes.chunks_exact(2)).zip(&self.position)
-        {
-            let rise = (pair[1].1 - pair[0].1) * self.side;
-            let blocked = position == if rise > 0.0 { 1.0 } else { 0.0 };
-            let rise = if blocked { 0.0 } else { rise };
+        for ((heading, [first, second]), &position) in self.heading.iter_mut().zip(&self.rewards).zip(&self.position) {
+            let mut rise = (second - first) * self.side;
+            if position == 0.0 || position == 1.0 {
+                rise = if position == 0.0 { rise.max(0.0) } else { rise.min(0.0) };
+            }
             agreement += rise * std::mem::replace(heading, rise);
             length += rise * rise;
         }
-        if agreement < 0.0 || length == 0.0 {
-            self.step /= 2.0;
-        }
+        // Noise makes this a toss-up, which is no job for a branch.
+        self.step *= [1.0, 0.5][usize::from((agreement < 0.0) | (length == 0.0))];
         if self.step < self.spacing / 2.0 {
-            return self.restart();
-        }
-        let stride = if length > 0.0 { self.step / length.sqrt() } else { 0.0 };
-        for (position, heading) in self.position.iter_mut().zip(&self.heading) {
-            *position = (*position + stride * heading).clamp(0.0, 1.0);
+            self.restart();
+        } else if length >= f64::MIN_POSITIVE {
+            // The root and the reciprocal need not wait for each other.
+            let stride = length.sqrt() * (self.step / length);
+            for (position, heading) in self.position.iter_mut().zip(&self.heading) {
+                *position = (*position + stride * heading).clamp(0.0, 1.0);
+            }
         }
         self.place_probes();
     }
@@ -113,19 +113,23 @@ impl Climber {
 impl Policy for Climber {
     #[inline(always)]
     fn choose(&mut self, _: u64, _: u64) -> Run {
-        let probe = self.next_probe;
-        self.next_probe = if probe + 1 == self.probes.len() { 0 } else { probe + 1 };
-        self.pending.push_back((self.round, probe));
-        Run::once(self.probes[probe].0)
+        let (probes, probe) = (self.probes.as_flattened(), self.next_probe);
+        self.next_probe = if probe + 1 == probes.len() { 0 } else { probe + 1 };
+        self.unheard += 1;
+        Run::once(probes[probe])
     }
 
     #[inline(always)]
     fn observe(&mut self, _: usize, reward: Rewards) {
-        if let Some((_, probe)) = self.pending.pop_front().filter(|&(round, _)| round == self.round) {
-            self.probes[probe].1 = reward.sum;
-            if probe + 1 == self.probes.len() {
-                self.climb();
-            }
+        self.unheard -= 1;
+        if self.stale > 0 {
+            self.stale -= 1;
+            return;
+        }
+        self.rewards.as_flattened_mut()[self.heard] = reward.sum;
+        self.heard += 1;
+        if self.heard == 2 * self.rewards.len() {
+            self.climb();
         }
     }
 }

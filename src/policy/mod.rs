@@ -8,9 +8,11 @@ mod gp;
 mod gradient;
 mod imed;
 mod index;
+mod scores;
 mod sliding_window;
 mod thompson;
 mod tpe;
+mod urn;
 mod weighted;
 
 use crate::error::Invalid;

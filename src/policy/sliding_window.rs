@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 
 use super::PolicyKind;
 use super::arms::{Arms, NOISE, Noise};
+use super::scores::Scores;
 use crate::limits;
 use crate::params::{About, Param};
-use crate::random::{Rng, best_of, best_scoring};
+use crate::random::{Rng, best_scoring};
 use crate::replicate::{Player, Policy, Rewards, Run};
 use crate::simd::*;
 
@@ -27,22 +28,16 @@ pub const SW_UCB: PolicyKind = PolicyKind {
         let tuned = (2.0 * (horizon as f64 * libm::log(horizon as f64)).sqrt()).ceil().max(1.0) as u64;
         let window = args.auto_count("window", 1..=limits::HORIZON)?.unwrap_or(tuned);
         let (count, xi, noise) = (setting.actions(), args.number("xi", 0.0..)?, Noise::read(args, setting)?);
-        let player = Player::new(move |mut rng| {
-            let mut means = vec![f64::NEG_INFINITY; padded(count)];
-            means[..count].fill(f64::INFINITY);
-            SlidingWindow {
-                arms: Arms::new(count, noise, &mut rng),
-                window,
-                xi,
-                radius: (0, 0.0),
-                latest: VecDeque::new(),
-                totals: vec![(0.0, 0.0); count],
-                errors: vec![0.0; means.len()],
-                scores: means.clone(),
-                leader: 0,
-                means,
-                rng,
-            }
+        let player = Player::new(move |mut rng| SlidingWindow {
+            arms: Arms::new(count, noise, &mut rng),
+            window,
+            xi,
+            radius: (0, 0.0),
+            latest: VecDeque::new(),
+            totals: vec![(0.0, 0.0); count],
+            scores: Scores::new(count, f64::INFINITY),
+            leader: 0,
+            rng,
         });
         Ok(player.needing(32.0 * window.min(horizon) as f64))
     },
@@ -57,11 +52,8 @@ struct SlidingWindow {
     latest: VecDeque<(usize, f64)>,
     /// Each arm's count and sum within the window.
     totals: Vec<(f64, f64)>,
-    /// Infinite for an arm with no reward in the window.
-    means: Vec<f64>,
-    /// 1/√count.
-    errors: Vec<f64>,
-    scores: Vec<f64>,
+    /// The mean is infinite for an arm with no reward in the window, and the gain is 1/√count.
+    scores: Scores,
     leader: usize,
     rng: Rng,
 }
@@ -73,9 +65,8 @@ impl SlidingWindow {
         total.0 += count;
         total.1 = if total.0 == 0.0 { 0.0 } else { total.1 + count * reward };
         let (mean, error) =
-            if total.0 == 0.0 { (f64::INFINITY, 0.0) } else { (total.1 / total.0, (1.0 / total.0).sqrt()) };
-        set_lane(simd, &mut self.means, arm, mean);
-        set_lane(simd, &mut self.errors, arm, error);
+            if total.0 == 0.0 { (f64::INFINITY, 0.0) } else { (total.1 / total.0, total.0.sqrt() * (1.0 / total.0)) };
+        self.scores.set(simd, arm, mean, error);
     }
 }
 
@@ -90,13 +81,8 @@ impl Policy for SlidingWindow {
             self.radius = (span, 2.0 * (self.xi * libm::log(span as f64)).sqrt());
         }
         let bonus = self.radius.1 * self.arms.sd();
-        vectorized!(simd => {
-            for at in (0..self.scores.len()).step_by(LANES) {
-                store(load(simd, &self.means, at) + load(simd, &self.errors, at) * bonus, &mut self.scores, at);
-            }
-            if !leads_alone(simd, &self.scores, self.leader) {
-                self.leader = best_of(simd, &self.scores, &mut self.rng);
-            }
+        vectorized!(simd => if !self.scores.is_led_by(simd, bonus, self.leader) {
+            self.leader = self.scores.best(simd, bonus, &mut self.rng).0;
         });
         Run::once(self.leader)
     }
@@ -115,6 +101,7 @@ impl Policy for SlidingWindow {
     }
 
     fn recommend(&mut self) -> Option<usize> {
-        best_scoring(self.means.iter().copied().enumerate().filter(|(_, mean)| mean.is_finite()), &mut self.rng)
+        let remembered = self.totals.iter().enumerate().filter(|(_, (count, _))| *count > 0.0);
+        best_scoring(remembered.map(|(arm, (count, sum))| (arm, sum / count)), &mut self.rng)
     }
 }

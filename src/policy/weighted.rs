@@ -6,10 +6,12 @@ use std::f64::consts::E;
 use rand::RngExt;
 
 use super::arms::{Arms, Noise};
+use super::urn::Urn;
 use super::{PolicyKind, require_binary};
 use crate::params::{About, POSITIVE, Param};
 use crate::random::Rng;
 use crate::replicate::{Player, Policy, Rewards, Run};
+use crate::simd::*;
 
 pub const SOFTMAX: PolicyKind = PolicyKind {
     about: About {
@@ -43,14 +45,7 @@ pub const EXP3: PolicyKind = PolicyKind {
         let (count, arms) = (setting.actions(), setting.actions() as f64);
         let tuned = (arms * libm::log(arms) / ((E - 1.0) * horizon as f64)).sqrt().min(1.0);
         let gamma = args.auto_number("gamma", (POSITIVE.0, std::ops::Bound::Included(1.0)))?.unwrap_or(tuned);
-        Ok(Player::new(move |rng| Exp3 {
-            weights: Weights::new(count),
-            gamma,
-            exact: vec![1.0; count],
-            total: arms,
-            shares: VecDeque::new(),
-            rng,
-        }))
+        Ok(Player::new(move |rng| Exp3::new(count, gamma, rng)))
     },
 };
 
@@ -62,73 +57,59 @@ const HEADROOM: f64 = 0.06;
 struct Weights {
     logs: Vec<f64>,
     ceilings: Vec<f64>,
-    /// exp(ceiling − `base`), and their running sums.
-    proposals: Vec<f64>,
-    sums: Vec<f64>,
+    /// exp(ceiling − `base`).
+    proposals: Urn,
     base: f64,
-    /// The first running sum that is out of date.
-    stale: usize,
 }
 
 impl Weights {
     fn new(count: usize) -> Self {
-        let zeros = vec![0.0; count];
-        Self {
-            logs: zeros.clone(),
-            ceilings: zeros.clone(),
-            proposals: vec![1.0; count],
-            sums: zeros,
-            base: 0.0,
-            stale: 0,
-        }
+        Self { logs: vec![0.0; count], ceilings: vec![0.0; count], proposals: Urn::new(vec![1.0; count]), base: 0.0 }
     }
 
     #[inline(always)]
     fn set(&mut self, arm: usize, log: f64) {
         self.logs[arm] = log;
         if !(0.0..2.0 * HEADROOM).contains(&(self.ceilings[arm] - log)) {
-            self.ceilings[arm] = log + HEADROOM;
-            self.proposals[arm] = libm::exp(self.ceilings[arm] - self.base);
-            self.stale = self.stale.min(arm);
+            self.move_ceiling(arm);
         }
     }
 
-    fn add_up(&mut self) {
-        let mut total = self.stale.checked_sub(1).map_or(0.0, |last| self.sums[last]);
-        for (sum, proposal) in self.sums[self.stale..].iter_mut().zip(&self.proposals[self.stale..]) {
-            total += proposal;
-            *sum = total;
-        }
-        self.stale = self.sums.len();
-        if !(1e-100..1e100).contains(&total) {
+    fn move_ceiling(&mut self, arm: usize) {
+        self.ceilings[arm] = self.logs[arm] + HEADROOM;
+        self.proposals.set(arm, quick_exp(self.ceilings[arm] - self.base));
+        if !(1e-50..1e50).contains(&self.proposals.total()) {
             // Measuring from the largest logarithm keeps the weights in range.
             self.base = self.ceilings.iter().fold(f64::MIN, |top, &ceiling| top.max(ceiling));
-            self.proposals = self.ceilings.iter().map(|ceiling| libm::exp(ceiling - self.base)).collect();
-            self.stale = 0;
-            self.add_up();
+            self.proposals = Urn::new(self.ceilings.iter().map(|ceiling| quick_exp(ceiling - self.base)).collect());
         }
+    }
+
+    /// The weight, in the units of the proposals.
+    #[inline(always)]
+    fn weight(&self, arm: usize) -> f64 {
+        self.proposals.weight(arm) * exp_near_zero(self.logs[arm] - self.ceilings[arm])
     }
 
     #[inline(always)]
-    fn draw(&mut self, rng: &mut Rng) -> usize {
-        if self.stale < self.sums.len() {
-            self.add_up();
-        }
+    fn draw(&self, rng: &mut Rng) -> usize {
         loop {
-            let (total, earlier) = self.sums.split_last().unwrap_or((&0.0, &[]));
-            let mark = rng.random::<f64>() * total;
-            // Counting has no chain of dependent steps, which beats a search among few arms.
-            let arm = if earlier.len() < 32 {
-                earlier.iter().filter(|&&sum| sum <= mark).count()
-            } else {
-                earlier.partition_point(|&sum| sum <= mark)
-            };
+            let arm = self.proposals.item_at(rng.random());
             let (excess, chance) = (self.logs[arm] - self.ceilings[arm], rng.random::<f64>());
-            if chance < 1.0 + excess || chance < libm::exp(excess) {
+            if chance < 1.0 + excess || chance < exp_near_zero(excess) {
                 return arm;
             }
         }
     }
+}
+
+/// eˣ to the last digit or two, within twice the [`HEADROOM`] of zero.
+#[inline(always)]
+fn exp_near_zero(x: f64) -> f64 {
+    let (terms, square) = (const { inverse_factorials::<10>(0, 1) }, x * x);
+    let pair = |first: usize| terms[first] + terms[first + 1] * x;
+    let fourth = square * square;
+    (pair(0) + pair(2) * square) + (pair(4) + pair(6) * square + pair(8) * fourth) * fourth
 }
 
 struct Softmax {
@@ -154,12 +135,25 @@ impl Policy for Softmax {
 struct Exp3 {
     weights: Weights,
     gamma: f64,
-    /// The weights themselves, up to a common factor, and their sum.
+    /// Each arm's [`Weights::weight`], and their sum.
     exact: Vec<f64>,
     total: f64,
     /// For each reward still to come, its arm's weight and the total at the time of play.
     shares: VecDeque<(f64, f64)>,
     rng: Rng,
+}
+
+impl Exp3 {
+    fn new(count: usize, gamma: f64, rng: Rng) -> Self {
+        Self {
+            weights: Weights::new(count),
+            gamma,
+            exact: vec![1.0; count],
+            total: count as f64,
+            shares: VecDeque::new(),
+            rng,
+        }
+    }
 }
 
 impl Policy for Exp3 {
@@ -180,14 +174,49 @@ impl Policy for Exp3 {
         let Some((weight, total)) = self.shares.pop_front().filter(|_| reward.sum > 0.0) else { return };
         let even = self.gamma * total;
         let gain = even / ((1.0 - self.gamma) * weight * self.exact.len() as f64 + even);
+        let base = self.weights.base;
         self.weights.set(action, self.weights.logs[action] + gain);
-        let growth = self.exact[action] * libm::expm1(gain);
-        self.exact[action] += growth;
-        self.total += growth;
-        if self.total > 1e20 {
-            let top = self.weights.logs.iter().fold(f64::MIN, |top, &log| top.max(log));
-            self.exact = self.weights.logs.iter().map(|log| libm::exp(log - top)).collect();
+        if self.weights.base == base {
+            let weight = self.weights.weight(action);
+            self.total += weight - std::mem::replace(&mut self.exact[action], weight);
+        } else {
+            self.exact = (0..self.exact.len()).map(|arm| self.weights.weight(arm)).collect();
             self.total = self.exact.iter().sum();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::tests::{assert_share, rng};
+
+    #[test]
+    fn arms_are_drawn_in_proportion_to_their_weights() {
+        let logs: Vec<f64> = (0..20).map(|arm| 900.0 + 0.17 * f64::from(arm * arm % 11)).collect();
+        let (mut weights, mut rng, mut plays) = (Weights::new(logs.len()), rng(0), [0; 20]);
+        for (arm, &log) in logs.iter().enumerate() {
+            // The last move leaves each logarithm at another distance from its ceiling.
+            [-5000.0, 5000.0, log + 0.006 * arm as f64 - 0.058, log].into_iter().for_each(|log| weights.set(arm, log));
+        }
+        (0..4_000_000).for_each(|_| plays[weights.draw(&mut rng)] += 1);
+        for (arm, log) in logs.iter().enumerate() {
+            assert_share(plays[arm], 4_000_000, 1.0 / logs.iter().map(|other| libm::exp(other - log)).sum::<f64>());
+            assert!((weights.weight(arm) / libm::exp(log - weights.base) - 1.0).abs() < 1e-14);
+        }
+    }
+
+    #[test]
+    fn exp3_knows_the_chance_of_an_arm_that_comes_back_from_far_behind() {
+        let mut policy = Exp3::new(2, 0.5, rng(0));
+        for (best, steps) in [(0, 10_000), (1, 30_000)] {
+            for step in 1..=steps {
+                let (action, _) = policy.choose(step, 1).extent();
+                policy.observe(action, Rewards::one(f64::from(action == best)));
+            }
+            let lead = policy.weights.logs[best] - policy.weights.logs[1 - best];
+            // Each step adds gamma/K to the best arm's logarithm on average.
+            assert!((lead / [2500.0, 5000.0][best] - 1.0).abs() < 0.05, "{lead}");
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::error::Invalid;
 use crate::limits;
 use crate::params::{About, Args, Param};
 use crate::simd::vectorized;
-use crate::syntax::{Machine, WIDTH};
+use crate::syntax::{Machine, Register, WIDTH};
 
 pub(super) const NOISE: Param = Param::new("noise", "0", "the standard deviation of a reward");
 pub(super) const MINIMIZE: Param = Param::new("minimize", "false", "whether smaller values are better");
@@ -47,17 +47,18 @@ fn build(args: &Args) -> Result<Box<dyn Problem>, Invalid> {
     let space = Space::within(rows.iter().map(|row| [row[0], row[1]]).collect(), args)?;
     let names = space.coordinate_names();
     let mut machine = Machine::new(&args.formula("f", &names.iter().map(String::as_str).collect::<Vec<_>>())?, 0);
-    let mut means = Vec::with_capacity(space.actions());
+    let (mut means, mut inputs) =
+        (Vec::with_capacity(space.actions() + WIDTH), vec![Register([0.0; WIDTH]); names.len()]);
     vectorized!(simd => {
-        machine.prepare(simd);
-        machine.select(simd, 0);
+        machine.prepare(simd, &[]);
         for points in space.coordinates().axis_chunks_iter(Axis(0), WIDTH) {
-            for (axis, values) in points.columns().into_iter().enumerate() {
-                machine.variable(axis).iter_mut().zip(values).for_each(|(lane, &x)| *lane = x);
+            for (input, values) in inputs.iter_mut().zip(points.columns()) {
+                input.0.iter_mut().zip(values).for_each(|(lane, &x)| *lane = x);
             }
-            means.extend(&machine.run(simd, points.nrows())[..points.nrows()]);
+            means.extend(machine.run(simd, 0, &inputs, points.nrows()).map(<[f64; _]>::from).as_flattened());
         }
     });
+    means.truncate(space.actions());
     let setting = Setting { minimize: args.flag("minimize")?, ..Setting::new(space, law) };
     Ok(Box::new(Fixed { setting, means, changes: Vec::new() }))
 }

@@ -6,7 +6,7 @@ use super::{Law, Problem, Setting};
 use crate::error::Invalid;
 use crate::limits;
 use crate::random::{Purpose, Streams};
-use crate::special::bernoulli_divergence;
+use crate::special::{bernoulli_divergence, sort_key};
 
 /// A problem, with what all its replicates can share.
 pub struct Stage {
@@ -124,11 +124,10 @@ impl Instance {
 
     /// Each action's rank in the first period, from 0 for the best.
     pub fn ranks(&self) -> Vec<u32> {
-        let means = self.means(0);
-        let mut order: Vec<u32> = (0..self.actions as u32).collect();
-        order.sort_by(|&a, &b| means[b as usize].total_cmp(&means[a as usize]));
-        let mut ranks = vec![0; self.actions];
-        order.iter().zip(0..).for_each(|(&action, rank)| ranks[action as usize] = rank);
+        let mut order: Vec<(i64, u32)> = self.means(0).iter().map(|&mean| sort_key(0.0 - mean)).zip(0..).collect();
+        order.sort_unstable_by_key(|&(key, action)| i128::from(key) << 32 | i128::from(action));
+        let mut ranks = Vec::from_iter(0..self.actions as u32);
+        order.iter().zip(0..).for_each(|(&(_, action), rank)| ranks[action as usize] = rank);
         ranks
     }
 }

@@ -56,11 +56,13 @@ impl Space {
     }
 
     /// The action nearest to a point whose coordinates are given as shares of their ranges.
+    #[inline]
     pub fn nearest(&self, shares: &[f64]) -> usize {
-        if let Some(per_axis) = self.per_axis {
-            let place = |share: &f64| (share.clamp(0.0, 1.0) * (per_axis - 1) as i32 as f64 + 0.5) as i32 as usize;
-            return shares.iter().map(place).fold(0, |action, place| action * per_axis + place);
-        }
+        let Some(per_axis) = self.per_axis else { return self.search(shares) };
+        shares.iter().fold(0, |action, &share| action * per_axis + place_on_axis(share, per_axis))
+    }
+
+    fn search(&self, shares: &[f64]) -> usize {
         let target: Vec<f64> =
             shares.iter().zip(&self.bounds).map(|(share, [low, high])| low + share * (high - low)).collect();
         let weights: Vec<f64> =
@@ -74,6 +76,28 @@ impl Space {
             }
         }
         nearest.0
+    }
+
+    /// For each axis, the actions nearest to a point moved along it by −`reach` and by `reach`.
+    #[inline(always)]
+    pub(crate) fn nearest_either_side(&self, shares: &mut [f64], reach: f64, sides: &mut [[usize; 2]]) {
+        if let Some(per_axis) = self.per_axis {
+            let (centre, mut stride) = (self.nearest(shares), 1);
+            for (sides, &share) in sides.iter_mut().zip(&*shares).rev() {
+                let start = centre - place_on_axis(share, per_axis) * stride;
+                *sides = [share - reach, share + reach].map(|moved| start + place_on_axis(moved, per_axis) * stride);
+                stride *= per_axis;
+            }
+            return;
+        }
+        for (axis, sides) in sides.iter_mut().enumerate() {
+            let share = shares[axis];
+            *sides = [share - reach, share + reach].map(|moved| {
+                shares[axis] = moved.clamp(0.0, 1.0);
+                self.nearest(shares)
+            });
+            shares[axis] = share;
+        }
     }
 
     /// The usual distance between neighbours along an axis, as a share of its range.
@@ -130,4 +154,10 @@ impl Space {
         });
         Self { coordinates: Arc::new(coordinates), bounds, per_axis: None }
     }
+}
+
+#[inline(always)]
+fn place_on_axis(share: f64, per_axis: usize) -> usize {
+    let last = (per_axis - 1) as i32;
+    ((share * f64::from(last) + 0.5) as i32).max(0).min(last) as usize
 }

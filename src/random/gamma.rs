@@ -11,8 +11,6 @@ pub struct Gamma {
     pub shape: f64,
     d: f64,
     c: f64,
-    /// `c` for a shape larger by one, worked out early so that no draw waits for it.
-    next_c: f64,
 }
 
 impl Gamma {
@@ -20,14 +18,7 @@ impl Gamma {
     pub fn new(shape: f64) -> Self {
         // A shape below 1 is drawn as shape + 1, then shrunk.
         let d = shape + if shape < 1.0 { 2.0 / 3.0 } else { -1.0 / 3.0 };
-        Self { shape, d, c: spread(d), next_c: spread(shape + 2.0 / 3.0) }
-    }
-
-    /// Adds one to the shape.
-    #[inline(always)]
-    pub fn grow(&mut self) {
-        let d = self.shape + 2.0 / 3.0;
-        *self = Self { shape: self.shape + 1.0, d, c: self.next_c, next_c: spread(d + 1.0) };
+        Self { shape, d, c: spread(d) }
     }
 
     #[inline(always)]
@@ -42,15 +33,22 @@ impl Gamma {
         let ln_draw = libm::log(propose(self.d, self.c * normal(rng), rng.random(), rng));
         if self.shape < 1.0 { ln_draw - exponential(rng) / self.shape } else { ln_draw }
     }
+}
 
-    #[inline(always)]
-    pub fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S> {
-        if self.shape == 1.0 {
-            return -ln(dice.pairs(simd).1);
+/// Eight draws of one shape.
+#[inline(always)]
+pub fn gamma_eight<S: Simd>(simd: S, shape: f64, dice: &mut Dice) -> f64x8<S> {
+    // Small shapes are rejected often, and small whole ones are short sums of exponentials.
+    if shape <= 3.0 && f64::from(shape as i32) == shape {
+        let mut sum = splat(simd, 0.0);
+        for _ in 0..shape as i32 {
+            sum += load(simd, dice.exponentials(0), 0);
         }
-        let draws = propose_lanes(splat(simd, self.d), splat(simd, self.c), dice);
-        if self.shape < 1.0 { draws * exp(ln(dice.uniforms(simd)) / self.shape) } else { draws }
+        return sum;
     }
+    let Gamma { d, c, .. } = Gamma::new(shape);
+    let draws = propose_lanes(splat(simd, d), splat(simd, c), dice);
+    if shape < 1.0 { draws * exp(load(simd, dice.exponentials(0), 0) / -shape) } else { draws }
 }
 
 /// A draw for each of eight shapes of at least 1.
@@ -110,7 +108,9 @@ mod tests {
             let single: Vec<f64> = (0..400_000).map(|_| first.draw(&mut dice) / second.draw(&mut dice)).collect();
             let mut wide = Vec::new();
             while wide.len() < single.len() {
-                wide.extend(vectorized!(simd => (first.draw_lanes(simd, &mut dice) / second.draw_lanes(simd, &mut dice)).to_array()));
+                wide.extend(
+                    vectorized!(simd => (gamma_eight(simd, a, &mut dice) / gamma_eight(simd, b, &mut dice)).to_array()),
+                );
             }
             for z in [-2.5, -1.0, 0.0, 1.0, 2.5] {
                 let odds = a / b * libm::exp(z * (1.0 / a + 1.0 / b).sqrt());

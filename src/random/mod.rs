@@ -3,7 +3,7 @@
 mod gamma;
 mod wide;
 
-pub use gamma::{Gamma, gamma_lanes};
+pub use gamma::{Gamma, gamma_eight, gamma_lanes};
 use rand::{Rng as _, RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 pub use wide::Dice;
@@ -134,23 +134,23 @@ pub fn tie_break(count: usize, rng: &mut Rng) -> usize {
 /// The index of the largest score, with ties broken at random. `scores` is padded with −∞.
 #[inline(always)]
 pub fn best_of<S: Simd>(simd: S, scores: &[f64], rng: &mut Rng) -> usize {
-    let (mut winner, runner_up) = top_two(simd, scores);
-    if runner_up == scores[winner] {
-        let mut ties = 0;
-        for chunk in scores.chunks_exact(LANES) {
-            ties += f64x8::from_slice(simd, chunk).simd_eq(runner_up).to_bitmask().count_ones() as usize;
-        }
-        let mut skip = tie_break(ties, rng);
-        for (at, chunk) in scores.chunks_exact(LANES).enumerate() {
-            let tied = f64x8::from_slice(simd, chunk).simd_eq(runner_up).to_bitmask();
-            let Some(rest) = skip.checked_sub(tied.count_ones() as usize) else {
-                winner = at * LANES + lanes_of(tied).nth(skip).unwrap_or(0);
-                break;
-            };
-            skip = rest;
+    let (winner, top, runner_up) = Podium::of(simd, vectors(simd, scores)).winner();
+    if top == runner_up { one_of_tied(vectors(simd, scores), top, rng) } else { winner }
+}
+
+/// The index of one of the scores that reach `bar`, at random.
+#[inline(always)]
+pub fn one_of_tied<S: Simd>(scores: impl Iterator<Item = f64x8<S>> + Clone, bar: f64, rng: &mut Rng) -> usize {
+    let mut skip = tie_break(count_reaching(scores.clone(), bar) as usize, rng);
+    let mut at = 0;
+    for scores in scores {
+        let tied = (!scores.simd_lt(bar)).to_bitmask();
+        match skip.checked_sub(tied.count_ones() as usize) {
+            Some(rest) => (skip, at) = (rest, at + LANES),
+            None => return at + lanes_of(tied).nth(skip).unwrap_or(0),
         }
     }
-    winner
+    unreachable!("that many scores reach the bar")
 }
 
 /// The item with the largest score, with ties broken at random. For use outside the step loop.

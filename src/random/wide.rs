@@ -17,12 +17,15 @@ pub struct Dice {
     stock: Stock,
     front: usize,
     back: usize,
+    /// The first exponential not yet used.
+    spent: usize,
 }
 
 #[repr(align(64))]
 struct Stock {
     normals: [f64; STOCK],
     uniforms: [f64; STOCK],
+    exponentials: [f64; STOCK],
 }
 
 impl Dice {
@@ -30,7 +33,8 @@ impl Dice {
         // Hashed from a copy, so that the policy's own stream is as it would be without them.
         let mut copy = rng.clone();
         let lanes = std::array::from_fn(|_| std::array::from_fn(|_| scramble(copy.next_u64())));
-        Self { rng, lanes, stock: Stock { normals: [0.0; STOCK], uniforms: [0.0; STOCK] }, front: 0, back: 0 }
+        let stock = Stock { normals: [0.0; STOCK], uniforms: [0.0; STOCK], exponentials: [0.0; STOCK] };
+        Self { rng, lanes, stock, front: 0, back: 0, spent: STOCK }
     }
 
     /// A standard normal and a uniform: what a gamma draw takes.
@@ -52,66 +56,99 @@ impl Dice {
         (load(simd, &self.stock.normals, self.front - LANES), load(simd, &self.stock.uniforms, self.front - LANES))
     }
 
-    /// Each stage is a loop of its own, short enough for the CPU to overlap its rounds.
     #[inline(never)]
     fn restock(&mut self) {
+        let Stock { normals, uniforms, .. } = &mut self.stock;
         vectorized!(simd => {
-            fill_words(simd, &mut self.lanes, &mut self.stock.uniforms, open_unit);
-            fill_words(simd, &mut self.lanes, &mut self.stock.normals, f64x8::from_bits);
-            box_muller(simd, &mut self.stock.normals);
+            let mut words = Words::resume(simd, &self.lanes);
+            let mut uniforms = uniforms.chunks_exact_mut(LANES);
+            box_muller(&mut words, normals, #[inline(always)] |words| {
+                if let Some(chunk) = uniforms.next() { open_unit(words.next()).store_slice(chunk); }
+            });
+            words.pause(&mut self.lanes);
         });
         (self.front, self.back) = (0, STOCK);
     }
 
-    /// Uniform on (0, 1), ends excluded.
+    /// Standard exponentials. Only those from lane `first` on are new, and the others must not be used.
     #[inline(always)]
-    pub fn uniforms<S: Simd>(&mut self, simd: S) -> f64x8<S> {
-        let mut out = [0.0; LANES];
-        fill_words(simd, &mut self.lanes, &mut out, open_unit);
-        load(simd, &out, 0)
+    pub fn exponentials(&mut self, first: usize) -> &[f64; LANES] {
+        if self.spent + LANES > STOCK {
+            self.restock_exponentials();
+        }
+        let start = self.spent.saturating_sub(first);
+        self.spent = start + LANES;
+        self.stock.exponentials[start..].first_chunk().expect("just restocked")
+    }
+
+    #[inline(never)]
+    fn restock_exponentials(&mut self) {
+        vectorized!(simd => {
+            let mut words = Words::resume(simd, &self.lanes);
+            for pair in self.stock.exponentials.chunks_exact_mut(2 * LANES) {
+                store(-ln(open_unit(words.next())), pair, 0);
+                store(-ln(open_unit(words.next())), pair, LANES);
+            }
+            words.pause(&mut self.lanes);
+        });
+        self.spent = 0;
     }
 
     /// Fills whole vectors with standard normals.
     #[inline(always)]
     pub fn fill_normal<S: Simd>(&mut self, simd: S, out: &mut [f64]) {
         let (pairs, rest) = out.split_at_mut(out.len() / (2 * LANES) * (2 * LANES));
-        fill_words(simd, &mut self.lanes, pairs, f64x8::from_bits);
-        box_muller(simd, pairs);
+        let mut words = Words::resume(simd, &self.lanes);
+        box_muller(&mut words, pairs, |_| {});
+        words.pause(&mut self.lanes);
         if !rest.is_empty() {
             self.pairs(simd).0.store_slice(rest);
         }
     }
 }
 
-/// Steps the eight generators once for each vector of `out`.
-#[inline(always)]
-fn fill_words<S: Simd>(
-    simd: S,
-    lanes: &mut [[u64; LANES]; 4],
-    out: &mut [f64],
-    convert: impl Fn(u64x8<S>) -> f64x8<S>,
-) {
-    let [a, b, c, d] = lanes;
-    let (mut s0, mut s1) = (u64x8::from_slice(simd, a), u64x8::from_slice(simd, b));
-    let (mut s2, mut s3) = (u64x8::from_slice(simd, c), u64x8::from_slice(simd, d));
-    for chunk in out.chunks_exact_mut(LANES) {
-        let (sum, t2, t3) = (s0 + s3, s2 ^ s0, s3 ^ s1);
-        convert(((sum << 23) | (sum >> 41)) + s0).store_slice(chunk);
-        (s0, s1, s2, s3) = (s0 ^ t3, s1 ^ t2, t2 ^ (s1 << 17), (t3 << 45) | (t3 >> 19));
+/// The eight generators, in registers.
+struct Words<S: Simd>([u64x8<S>; 4]);
+
+impl<S: Simd> Words<S> {
+    #[inline(always)]
+    fn resume(simd: S, [a, b, c, d]: &[[u64; LANES]; 4]) -> Self {
+        Self([
+            u64x8::from_slice(simd, a),
+            u64x8::from_slice(simd, b),
+            u64x8::from_slice(simd, c),
+            u64x8::from_slice(simd, d),
+        ])
     }
-    for (state, lane) in [(s0, a), (s1, b), (s2, c), (s3, d)] {
-        state.store_slice(lane);
+
+    #[inline(always)]
+    fn next(&mut self) -> u64x8<S> {
+        let [s0, s1, s2, s3] = self.0;
+        let (sum, t2, t3) = (s0 + s3, s2 ^ s0, s3 ^ s1);
+        self.0 = [s0 ^ t3, s1 ^ t2, t2 ^ (s1 << 17), (t3 << 45) | (t3 >> 19)];
+        ((sum << 23) | (sum >> 41)) + s0
+    }
+
+    #[inline(always)]
+    fn pause(self, lanes: &mut [[u64; LANES]; 4]) {
+        for (state, lane) in self.0.iter().zip(lanes) {
+            state.store_slice(lane);
+        }
     }
 }
 
-/// Turns pairs of vectors of random bits into standard normals.
+/// Fills pairs of vectors with standard normals. Each stage is a loop short enough for the CPU to overlap
+/// its rounds, and calls `meanwhile` once a round, as it leaves the generators idle.
 #[inline(always)]
-fn box_muller<S: Simd>(simd: S, values: &mut [f64]) {
+fn box_muller<S: Simd>(source: &mut Words<S>, values: &mut [f64], mut meanwhile: impl FnMut(&mut Words<S>)) {
+    let simd = source.0[0].simd;
     for pair in values.chunks_exact_mut(2 * LANES) {
-        store(ln(open_unit(load(simd, pair, 0).to_bits())) * -2.0, pair, 0);
+        store(ln(open_unit(source.next())) * -2.0, pair, 0);
+        meanwhile(source);
     }
     for pair in values.chunks_exact_mut(2 * LANES) {
-        let words = load(simd, pair, LANES).to_bits();
+        let words = source.next();
+        meanwhile(source);
         // Short series serve within ±π/4. Doubling gives a half circle, and a spare bit picks the half.
         let angle = (open_unit(words) - 0.5) * FRAC_PI_2;
         let square = -(angle * angle);
@@ -137,12 +174,13 @@ mod tests {
 
     #[test]
     fn a_lane_is_xoshiro256_plus_plus() {
-        let mut dice = Dice::new(rng(0));
+        let dice = Dice::new(rng(0));
         let seed: Vec<u8> = dice.lanes.iter().flat_map(|word| word[5].to_le_bytes()).collect();
         let mut scalar = Rng::from_seed(seed.try_into().unwrap());
-        for _ in 0..100 {
-            assert_eq!((vectorized!(simd => dice.uniforms(simd)[5]) * 2f64.powi(52)) as u64, scalar.next_u64() >> 12);
-        }
+        vectorized!(simd => {
+            let mut words = Words::resume(simd, &dice.lanes);
+            (0..100).for_each(|_| assert_eq!(words.next()[5], scalar.next_u64()));
+        });
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Pays out rewards, and keeps the accounts of one replicate.
 
-use rand::RngExt;
+use rand::{RngExt, SeedableRng};
 
 use super::{Floor, Rewards, Run, abort};
 use crate::limits;
@@ -163,15 +163,19 @@ impl<'a> Ledger<'a> {
         if action >= self.places.len() {
             abort(format!("chose action {action}, but there are only {}", self.places.len()));
         }
-        let (rng, place) = (self.streams.open(Purpose::Rewards(action)), self.accounts.len());
-        let action32 = action as u32;
+        let rng = match self.stage.setting.law {
+            // Never drawn from, and a search on a fine grid opens an account at most steps.
+            Law::Gaussian(0.0) => Rng::from_seed([1; 32]),
+            _ => self.streams.open(Purpose::Rewards(action)),
+        };
+        let place = self.accounts.len();
         self.accounts.push(Account {
             rng,
             gap: 0,
             mean: 0.0,
             bits: 0,
             unread: 0,
-            action: action32,
+            action: action as u32,
             pulls: 0,
             sum: 0.0,
         });

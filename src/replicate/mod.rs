@@ -49,8 +49,8 @@ pub struct Run {
     floor: Floor,
     /// A floor under the negated rewards.
     ceiling: Floor,
-    /// Its length if its own rewards do not reach the policy.
-    unheard_steps: u64,
+    /// If its own rewards do not reach the policy, the most steps after the first.
+    unheard_ahead: f64,
 }
 
 impl Run {
@@ -63,7 +63,7 @@ impl Run {
     /// Plays `action` for `steps` steps, whatever its rewards.
     #[inline]
     pub fn of(action: usize, steps: u64) -> Self {
-        Self { action, steps, floor: Floor::NONE, ceiling: Floor::NONE, unheard_steps: steps }
+        Self { action, steps, floor: Floor::NONE, ceiling: Floor::NONE, unheard_ahead: f64::INFINITY }
     }
 
     #[cfg(test)]
@@ -80,8 +80,13 @@ impl Run {
 
     /// Shortens the run where a batch or delay holds its rewards back.
     #[inline]
-    pub(crate) fn if_unheard(self, steps: u64) -> Self {
-        Self { unheard_steps: self.steps.min(steps), ..self }
+    pub(crate) fn if_unheard(self, most_ahead: f64) -> Self {
+        Self { unheard_ahead: most_ahead, ..self }
+    }
+
+    #[inline]
+    fn unheard_steps(&self) -> u64 {
+        self.steps.min(self.unheard_ahead.min(1e12) as i64 as u64 + 1)
     }
 
     /// Likewise ends the run once the sum is at least `slope`·k + `slack`.

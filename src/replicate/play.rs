@@ -86,7 +86,7 @@ impl Match<'_> {
         while self.ledger.step < self.game.horizon {
             let quiet = post.next_arrival.min(self.game.horizon) - self.ledger.step;
             let run = policy.choose(self.ledger.step + 1, quiet);
-            let end = self.ledger.step + run.unheard_steps.clamp(1, quiet);
+            let end = self.ledger.step + run.unheard_steps().clamp(1, quiet);
             while self.ledger.step < end {
                 let together = end.min(post.last_together()) - self.ledger.step;
                 let rewards = self.play_run(policy, &Run::of(run.action, run.steps), together)?;

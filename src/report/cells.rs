@@ -7,46 +7,49 @@ const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 pub struct CsvWriter<W: Write> {
     out: csv::Writer<W>,
+    /// The row so far. The writer takes whole rows far faster than single cells.
+    row: csv::ByteRecord,
     digits: zmij::Buffer,
 }
 
 impl<W: Write> CsvWriter<W> {
     pub fn new(out: W) -> Self {
-        Self { out: csv::Writer::from_writer(out), digits: zmij::Buffer::new() }
+        Self { out: csv::Writer::from_writer(out), row: csv::ByteRecord::new(), digits: zmij::Buffer::new() }
     }
 
     /// Cells of text. One that a spreadsheet would run gets an apostrophe in front.
-    pub fn texts(&mut self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<&mut Self> {
+    pub fn texts(&mut self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
         for text in texts {
-            let text = text.as_ref();
-            if needs_guard(text) { self.cell(&format!("'{text}")) } else { self.cell(text) }?;
+            match text.as_ref() {
+                text if needs_guard(text) => self.row.push_field(format!("'{text}").as_bytes()),
+                text => self.row.push_field(text.as_bytes()),
+            }
         }
-        Ok(self)
+        self
     }
 
-    pub fn count(&mut self, count: u64) -> io::Result<&mut Self> {
-        self.cell(itoa::Buffer::new().format(count)).map(|()| self)
+    pub fn count(&mut self, count: u64) -> &mut Self {
+        self.row.push_field(itoa::Buffer::new().format(count).as_bytes());
+        self
     }
 
     /// The shortest digits that read back to the same `f64`; an empty cell for `None`.
-    pub fn numbers(&mut self, numbers: impl IntoIterator<Item = impl Into<Option<f64>>>) -> io::Result<&mut Self> {
+    pub fn numbers(&mut self, numbers: impl IntoIterator<Item = impl Into<Option<f64>>>) -> &mut Self {
         for number in numbers {
             let text = number.into().map_or("", |number| self.digits.format(number + 0.0));
-            self.out.write_field(text.strip_suffix(".0").unwrap_or(text)).map_err(into_io)?;
+            self.row.push_field(text.strip_suffix(".0").unwrap_or(text).as_bytes());
         }
-        Ok(self)
+        self
     }
 
     pub fn end_row(&mut self) -> io::Result<()> {
-        self.out.write_record(None::<&[u8]>).map_err(into_io)
+        self.out.write_byte_record(&self.row).map_err(into_io)?;
+        self.row.clear();
+        Ok(())
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
-    }
-
-    fn cell(&mut self, text: &str) -> io::Result<()> {
-        self.out.write_field(text).map_err(into_io)
     }
 }
 

@@ -16,6 +16,11 @@ pub(crate) use wide::write_wide;
 use crate::engine::{Results, Shard};
 use crate::error::Result;
 
+/// A confidence level as people write it.
+pub(crate) fn percent(confidence: f64) -> String {
+    format!("{}%", (confidence * 1e8).round() / 1e6)
+}
+
 impl Results {
     /// Writes the CSV files, `study.toml` and the pictures into `folder`, as `regretlab run` does.
     /// Refuses a folder that holds another study's results.
@@ -25,7 +30,7 @@ impl Results {
 
     pub(crate) fn write_into(&self, folder: &Folder) -> Result<()> {
         tables::write_all(self, &folder.path)?;
-        plot::draw_all(&folder.path, &plot::Style::default())?;
+        plot::draw_all(&folder.path, &plot::Style::default(), Some(sheet::Sheet::of_final_regrets(self)))?;
         folder.discard_progress()
     }
 }

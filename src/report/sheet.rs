@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::cells::unguarded;
+use crate::engine::{Outcome, Results};
 use crate::error::{Error, Result};
 
 /// Consecutive rows that share their leading columns: problem, policy and sweep values.
@@ -46,6 +47,16 @@ impl Sheet {
             }
         }
         Ok(Self { key_names: header.iter().take(places[0]).map(String::from).collect(), series })
+    }
+
+    /// What reading `replicate` and `regret` from `replicates.csv` gives, less the first column's values.
+    pub fn of_final_regrets(results: &Results) -> Self {
+        let series = |outcome: &Outcome| Series {
+            keys: [&outcome.problem, &outcome.policy].into_iter().chain(&outcome.sweep).cloned().collect(),
+            columns: vec![Vec::new(), outcome.replicates.iter().map(|last| last.regret).collect()],
+        };
+        let key_names = ["problem", "policy"].into_iter().chain(results.plan.study.sweep_names()).map(String::from);
+        Self { key_names: key_names.collect(), series: results.outcomes().iter().map(series).collect() }
     }
 
     pub fn key_place(&self, name: &str) -> Option<usize> {

@@ -18,19 +18,19 @@ pub fn write_wide(folder: &Path, metric: &str, out: impl Write) -> Result<()> {
     let several_problems = sheet.series.iter().any(|series| series.keys[0] != sheet.series[0].keys[0]);
     let mut out = CsvWriter::new(out);
     let mut write = || {
-        out.texts(["step"])?;
+        out.texts(["step"]);
         for series in &sheet.series {
             let keys = sheet.key_names.iter().zip(&series.keys).enumerate().skip(usize::from(!several_problems));
             let words =
                 keys.map(|(place, (name, value))| if place < 2 { value.clone() } else { format!("{name}={value}") });
             let name = words.collect::<Vec<_>>().join(" ");
-            out.texts([name.clone(), format!("{name} low"), format!("{name} high")])?;
+            out.texts([name.clone(), format!("{name} low"), format!("{name} high")]);
         }
         out.end_row()?;
         for (row, &step) in steps.iter().enumerate() {
             let values = sheet.series.iter().flat_map(|series| &series.columns[1..]).map(|column| column[row]);
-            out.count(step as u64)?
-                .numbers(values.map(|value| Some(value).filter(|value| !value.is_nan())))?
+            out.count(step as u64)
+                .numbers(values.map(|value| Some(value).filter(|value| !value.is_nan())))
                 .end_row()?;
         }
         out.flush()

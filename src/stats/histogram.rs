@@ -1,5 +1,7 @@
 //! Quantiles within 0.2%, in memory that does not grow with the number of values.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 /// Values are rounded to eight bits of mantissa, which moves them by at most 2⁻⁹ of their size
@@ -31,15 +33,18 @@ impl Default for Histogram {
 }
 
 impl Histogram {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, value: f64) {
         self.least = if value < self.least { value } else { self.least };
         self.greatest = if value > self.greatest { value } else { self.greatest };
-        let key = ((value.abs().to_bits() + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS) as usize;
+        let magnitude = value.abs().to_bits();
+        let key = ((magnitude + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS) as usize;
         let side = &mut self.sides[usize::from(value < 0.0)];
-        match side.counts.get_mut(key.wrapping_sub(side.first)) {
-            Some(count) => *count += 1,
-            None if value == 0.0 => self.zeros += 1,
+        // Zeros are often half of the values, so they are counted without a branch.
+        self.zeros += u32::from(magnitude == 0);
+        match side.counts.get_mut(select_unpredictable(magnitude == 0, 0, key.wrapping_sub(side.first))) {
+            Some(count) => *count += u32::from(magnitude != 0),
+            None if magnitude == 0 => {}
             None => side.covering(key, 1)[0] += 1,
         }
     }

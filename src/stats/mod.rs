@@ -13,6 +13,8 @@ pub(crate) use interval::Level;
 pub(crate) use moments::{MomentTree, Moments};
 use serde::{Deserialize, Serialize};
 
+use crate::special::{from_sort_key, sort_key};
+
 /// The quantiles that a [`Summary`] holds.
 pub(crate) const QUANTILES: [f64; 5] = [0.05, 0.25, 0.5, 0.75, 0.95];
 
@@ -54,14 +56,15 @@ impl Summary {
     }
 
     /// From the values themselves, so that the quantiles are exact.
-    pub(crate) fn of(mut values: Vec<f64>, level: Level, range: [f64; 2]) -> Self {
-        let moments = Moments::of(values.iter().copied());
+    pub(crate) fn of(values: impl Iterator<Item = f64>, level: Level, range: [f64; 2]) -> Self {
+        let mut keys: Vec<i64> = values.map(sort_key).collect();
+        let moments = Moments::of(keys.iter().copied().map(from_sort_key));
         // Ranks hardly ever go down, so each selection can leave the lower part alone.
         let mut settled = 0;
         Self::new(moments, level, range, |rank| {
             let start = if rank as usize >= settled { settled } else { 0 };
             settled = rank as usize;
-            *values[start..].select_nth_unstable_by(settled - start, f64::total_cmp).1
+            from_sort_key(*keys[start..].select_nth_unstable(settled - start).1)
         })
     }
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::simd::vectorized;
+
 /// A count, a mean, and the sums of squared and cubed deviations from it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Moments {
@@ -74,8 +76,14 @@ struct Node {
 }
 
 impl MomentTree {
-    pub fn add(&mut self, replicate: u64, row: Vec<f64>) {
-        self.insert(Node { first: replicate, count: 1, values: row });
+    /// Adds a row of `columns` values for each of some consecutive replicates.
+    pub fn add(&mut self, mut first: u64, mut rows: &[f64], columns: usize) {
+        while let Some(most) = (rows.len() / columns).checked_ilog2() {
+            let count = 1 << most.min(first.trailing_zeros());
+            let (whole, rest) = rows.split_at(count * columns);
+            self.insert(Node::over(first, whole, columns));
+            (first, rows) = (first + count as u64, rest);
+        }
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -106,29 +114,56 @@ impl MomentTree {
 }
 
 impl Node {
-    /// [`Moments::merged`] for equal counts, where it needs no division, over all columns.
-    fn joined(mut self, right: &Self) -> Self {
-        let columns = if self.count == 1 { self.values.len() } else { self.values.len() / 3 };
-        self.values.resize(3 * columns, 0.0);
-        let (means, rest) = self.values.split_at_mut(columns);
-        let (squares, cubes) = rest.split_at_mut(columns);
-        let (right_means, right_rest) = right.values.split_at(columns);
-        if self.count > 1 {
-            let (right_squares, right_cubes) = right_rest.split_at(columns);
-            for column in 0..columns {
-                let shift = right_means[column] - means[column];
-                cubes[column] += right_cubes[column] + 1.5 * shift * (right_squares[column] - squares[column]);
-                squares[column] += right_squares[column];
+    /// The subtree over some rows, whose number is a power of two.
+    fn over(first: u64, rows: &[f64], columns: usize) -> Self {
+        if rows.len() == columns {
+            return Self { first, count: 1, values: rows.to_vec() };
+        }
+        let mut values = vec![0.0; rows.len() / 2 * 3];
+        vectorized!(_ => {
+            for (node, pair) in values.chunks_exact_mut(3 * columns).zip(rows.chunks_exact(2 * columns)) {
+                node[..columns].copy_from_slice(&pair[..columns]);
+                join(node, &pair[columns..], 1);
             }
+            for level in 1..(rows.len() / columns).ilog2() {
+                for pair in values.chunks_exact_mut((3 * columns) << level) {
+                    let (left, right) = pair.split_at_mut(pair.len() / 2);
+                    join(&mut left[..3 * columns], &right[..3 * columns], 1 << level);
+                }
+            }
+        });
+        Self { first, count: (rows.len() / columns) as u64, values: values[..3 * columns].to_vec() }
+    }
+
+    fn joined(mut self, right: &Self) -> Self {
+        if self.count == 1 {
+            self.values.resize(3 * right.values.len(), 0.0);
         }
-        let half = self.count as f64 / 2.0;
-        for ((mean, squares), right_mean) in means.iter_mut().zip(squares).zip(right_means) {
-            let shift = right_mean - *mean;
-            *squares += half * shift * shift;
-            *mean += 0.5 * shift;
+        join(&mut self.values, &right.values, self.count);
+        Self { count: 2 * self.count, ..self }
+    }
+}
+
+/// [`Moments::merged`] over all columns of two nodes of one `count`, where it needs no division.
+#[inline(always)]
+fn join(left: &mut [f64], right: &[f64], count: u64) {
+    let columns = left.len() / 3;
+    let (means, rest) = left.split_at_mut(columns);
+    let (squares, cubes) = rest.split_at_mut(columns);
+    let (right_means, right_rest) = right.split_at(columns);
+    if count > 1 {
+        let (right_squares, right_cubes) = right_rest.split_at(columns);
+        for column in 0..columns {
+            let shift = right_means[column] - means[column];
+            cubes[column] += right_cubes[column] + 1.5 * shift * (right_squares[column] - squares[column]);
+            squares[column] += right_squares[column];
         }
-        self.count *= 2;
-        self
+    }
+    let half = count as f64 / 2.0;
+    for ((mean, squares), right_mean) in means.iter_mut().zip(squares).zip(right_means) {
+        let shift = right_mean - *mean;
+        *squares += half * shift * shift;
+        *mean += 0.5 * shift;
     }
 }
 
@@ -144,13 +179,12 @@ mod tests {
         let mut rng = crate::random::tests::rng(0);
         let values: Vec<f64> = (0..1234).map(|_| 1e9 + crate::random::exponential(&mut rng)).collect();
         let wanted = Moments::of(values.iter().map(|value| value - 1e9));
-        let mut order: Vec<usize> = (0..values.len()).collect();
-        let results = [1, 2, 7].map(|parts| {
+        let rows: Vec<f64> = values.iter().flat_map(|&value| [0.0, value]).collect();
+        let results = [(1, 1), (2, 64), (7, 37)].map(|(parts, together)| {
             let mut trees = vec![MomentTree::default(); parts];
-            order.shuffle(&mut rng);
-            order
-                .iter()
-                .for_each(|&index| trees[rng.random_range(0..parts)].add(index as u64, vec![0.0, values[index]]));
+            let mut pieces: Vec<(u64, &[f64])> = (0..).step_by(together).zip(rows.chunks(2 * together)).collect();
+            pieces.shuffle(&mut rng);
+            pieces.into_iter().for_each(|(first, rows)| trees[rng.random_range(0..parts)].add(first, rows, 2));
             let mut whole = MomentTree::default();
             trees.into_iter().for_each(|tree| whole.merge(tree));
             let moments = whole.column(1);

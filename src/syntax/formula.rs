@@ -14,6 +14,7 @@ pub enum Operation {
     Multiply,
     Divide,
     SquareRoot,
+    Logarithm,
     Min,
     Max,
     Call(fn(f64, f64) -> f64),
@@ -23,8 +24,8 @@ pub enum Operation {
 const FUNCTIONS: &[(&str, usize, Operation)] = &[
     ("sqrt", 1, Operation::SquareRoot),
     ("exp", 1, Operation::Call(|x, _| libm::exp(x))),
-    ("ln", 1, Operation::Call(|x, _| libm::log(x))),
-    ("log", 1, Operation::Call(|x, _| libm::log(x))),
+    ("ln", 1, Operation::Logarithm),
+    ("log", 1, Operation::Logarithm),
     ("log2", 1, Operation::Call(|x, _| libm::log2(x))),
     ("log10", 1, Operation::Call(|x, _| libm::log10(x))),
     ("sin", 1, Operation::Call(|x, _| libm::sin(x))),

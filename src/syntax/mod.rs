@@ -6,7 +6,7 @@ mod machine;
 mod spec;
 
 pub use formula::Formula;
-pub use machine::{Machine, WIDTH};
+pub use machine::{Machine, Register, WIDTH};
 pub use spec::{Argument, Spec, Value};
 
 /// A finite number, as `0.5`, `1e6` or `1_000_000`.

@@ -4,8 +4,8 @@ use std::f64::consts::{PI, TAU};
 
 use libm::log;
 
-use crate::gp::{Corridor, Observation, Posterior, PriorDraws, UpperBound};
-use crate::random::{Dice, best_of};
+use crate::gp::{Corridor, Observation, Posterior, PriorDraws, Scan, UpperBound};
+use crate::random::{Dice, Rng, best_of};
 use crate::simd::*;
 use crate::special::{LN_SQRT_TAU, normal_density, normal_tail};
 
@@ -55,26 +55,62 @@ impl Kappa {
     }
 }
 
+/// A shortlist pays for itself if it lasts about this many steps.
+const LIST_COST: f64 = 40.0;
+
+/// Scans every point while the action keeps moving on, and keeps a shortlist while that pays.
 pub struct Ucb {
     kappa: Kappa,
+    scan: Scan,
     search: UpperBound,
+    is_scanning: bool,
+    /// When the scanning or the latest shortlist began.
+    since: u64,
+    /// By how many steps recent shortlists have outlasted their cost.
+    credit: f64,
 }
 
 impl Ucb {
     pub fn new(kappa: Kappa) -> Self {
-        Self { kappa, search: UpperBound::default() }
+        Self { kappa, scan: Scan::default(), search: UpperBound::default(), is_scanning: true, since: 0, credit: 0.0 }
+    }
+
+    /// Once scanning has had its turn or a shortlist has run out, decides which comes next.
+    #[inline(never)]
+    fn choose_afresh(&mut self, posterior: &mut Posterior, step: u64, rng: &mut Rng) -> usize {
+        let lasted = (step - std::mem::replace(&mut self.since, step)) as f64;
+        self.credit =
+            if self.is_scanning { LIST_COST } else { (self.credit + lasted - LIST_COST).min(20.0 * LIST_COST) };
+        self.flush(posterior);
+        self.is_scanning = self.credit < 0.0;
+        let kappa = self.kappa.at(step);
+        if self.is_scanning {
+            self.scan.choose(posterior, kappa, rng)
+        } else {
+            self.search.renew(posterior, kappa, rng)
+        }
     }
 }
 
 impl Acquisition for Ucb {
     #[inline]
     fn choose(&mut self, posterior: &mut Posterior, step: u64, dice: &mut Dice) -> usize {
-        self.search.choose(posterior, self.kappa.at(step), &mut dice.rng)
+        let (kappa, rng) = (self.kappa.at(step), &mut dice.rng);
+        let chosen = match self.is_scanning {
+            true => {
+                (step < self.since + (self.since / 4).min(1000) + 64).then(|| self.scan.choose(posterior, kappa, rng))
+            }
+            false => self.search.choose(posterior, kappa, rng),
+        };
+        chosen.unwrap_or_else(|| self.choose_afresh(posterior, step, rng))
     }
 
     #[inline]
     fn observe(&mut self, posterior: &mut Posterior, point: usize, count: f64, sum: f64) {
-        self.search.observe(posterior, point, count, sum);
+        match self.is_scanning {
+            true => self.scan.observe(posterior, point, count, sum),
+            false => self.search.observe(posterior, point, count, sum),
+        }
     }
 
     #[inline]
@@ -83,11 +119,12 @@ impl Acquisition for Ucb {
     }
 
     fn flush(&mut self, posterior: &mut Posterior) {
+        self.scan.fold(posterior);
         self.search.fold(posterior);
     }
 
     fn restart(&mut self) {
-        self.search = UpperBound::default();
+        *self = Self::new(self.kappa);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::engine::Index;
+use super::engine::{Engine, Index, Levels};
 use super::linear::Linear;
 use crate::params::{About, Param};
 use crate::policy::PolicyKind;
@@ -25,9 +25,15 @@ pub const EPSILON_GREEDY: PolicyKind = PolicyKind {
         let exploring = Geometric::new(args.number("epsilon", 0.0..=1.0)?);
         let (average, actions) =
             (Average { initial: setting.orient(args.number("initial", ..)?, 1.0) }, setting.actions());
+        let levels = Levels::new(0);
         Ok(Player::new(move |mut rng| {
             let next_random = 1 + exploring.wait(&mut rng);
-            EpsilonGreedy { greedy: Linear::new(average, actions, Noise::Binary, rng), actions, exploring, next_random }
+            EpsilonGreedy {
+                greedy: Linear::new(Engine::new(average, &levels, actions, Noise::Binary, rng)),
+                actions,
+                exploring,
+                next_random,
+            }
         }))
     },
 };
@@ -48,7 +54,7 @@ impl Index for Average {
         if pulls == 0.0 { self.initial } else { mean }
     }
 
-    fn sums_needed(&self, pulls: [f64; 2], _: f64, [_, bar]: [f64; 2]) -> Option<[f64; 2]> {
+    fn sums_needed(&self, pulls: [f64; 2], _: f64, bar: f64) -> Option<[f64; 2]> {
         Some([pulls[0] * bar, pulls[1] * bar])
     }
 }

@@ -2,8 +2,8 @@
 //! scored only where that bound could lead.
 
 use super::engine::{Engine, Index};
-use crate::policy::arms::Noise;
-use crate::random::{Rng, best_of};
+
+use crate::random::best_of;
 use crate::replicate::{Policy, Rewards, Run};
 use crate::simd::*;
 
@@ -26,9 +26,10 @@ pub struct Lazy<I> {
 }
 
 impl<I: Index> Lazy<I> {
-    pub fn new(index: I, count: usize, rng: Rng) -> Self {
+    pub fn new(engine: Engine<I>) -> Self {
+        let count = engine.arms.rewards.len();
         Self {
-            engine: Engine::new(index, count, Noise::Binary, rng),
+            engine,
             bounds: vec![f64::NEG_INFINITY; padded(count)],
             bounded_until: 0,
             bound_level: 0.0,
@@ -93,12 +94,32 @@ impl<I: Index> Lazy<I> {
         )
     }
 
+    /// A run of at most `steps` steps in which `leader` stays above `bar`, if it is there now.
+    #[inline(always)]
+    fn run_above(&self, leader: usize, level: f64, bar: f64, steps: u64) -> Option<Run> {
+        let (index, bar) = (&self.engine.index, bar + self.engine.clearance(bar));
+        let (arm, ahead) = (&self.engine.arms.rewards[leader], (steps - 1) as i64 as f64);
+        let (pulls, per_step) = (arm.pulls(), 1.0 / ahead);
+        if let Some([now, then]) = index.sums_needed([pulls, pulls + ahead], level, bar) {
+            return (arm.sum > now).then(|| Run::of(leader, steps).while_above((then - now) * per_step, arm.sum - now));
+        }
+        let score = |failures: f64| index.score(arm.sum / (pulls + failures), pulls + failures, level);
+        // A failure costs at most about 1/pulls, which gives a first guess.
+        let now = score(0.0);
+        let mut failures = ((now - bar) * pulls * 0.9 / (now + 1e-9)).clamp(0.0, ahead) as u64;
+        while failures > 0 && score(failures as f64) <= bar {
+            failures /= 2;
+        }
+        let counting_failures = Run::of(leader, steps).while_above(1.0, failures as f64 + 0.5);
+        (now > bar).then_some(if I::LIKES_SUCCESS { counting_failures } else { Run::of(leader, failures + 1) })
+    }
+
     /// Arms are scored once, as at the end of a run, and that usually names the leader.
     #[inline(always)]
     fn decide<S: Simd>(&mut self, simd: S, step: u64, at_most: u64) -> (usize, Run) {
         let (level, growth) = self.engine.level_at(step);
         if let Some((leader, bar)) = self.held.take().filter(|_| step + 1 < self.planned_end && at_most > 1)
-            && let Some(run) = self.engine.run_above(leader, level, [bar; 2], at_most.min(self.planned_end - step))
+            && let Some(run) = self.run_above(leader, level, bar, at_most.min(self.planned_end - step))
         {
             self.held = Some((leader, bar));
             return (leader, run);
@@ -108,7 +129,7 @@ impl<I: Index> Lazy<I> {
         if steps > 1 {
             self.score_all(simd, (level + growth * (steps - 1) as f64).min(self.bound_level), true);
             let (leader, bar) = top_two(simd, &self.scores);
-            if let Some(run) = self.engine.run_above(leader, level, [bar; 2], steps) {
+            if let Some(run) = self.run_above(leader, level, bar, steps) {
                 // A run that counts failures usually ends with the lead intact.
                 (self.planned_end, self.held) = (step + steps, I::LIKES_SUCCESS.then_some((leader, bar)));
                 return (leader, run);

@@ -3,69 +3,70 @@
 
 use super::engine::{Engine, Index};
 use crate::policy::arms::Noise;
-use crate::random::{Rng, best_of};
+use crate::policy::scores::Scores;
 use crate::replicate::{Policy, Rewards, Run};
 use crate::simd::*;
 
+/// A line under pulls·f(pulls), the bonus that an arm's sum gets for each unit of level.
+/// It is drawn when the arm is heard from, so that a run need not wait for it.
+#[derive(Clone, Copy, Default)]
+struct Chord {
+    start: f64,
+    slope: f64,
+    /// For how many more pulls it holds.
+    span: u64,
+}
+
 pub struct Linear<I> {
     pub engine: Engine<I>,
-    means: Vec<f64>,
-    /// Each arm's f(pulls).
-    gains: Vec<f64>,
-    scores: Vec<f64>,
+    /// An arm's gain is its f(pulls).
+    scores: Scores,
+    chords: Vec<Chord>,
     leader: usize,
 }
 
 impl<I: Index> Linear<I> {
-    pub fn new(index: I, count: usize, noise: Noise, rng: Rng) -> Self {
-        let mut means = vec![f64::NEG_INFINITY; padded(count)];
-        means[..count].fill(if I::OPENS { 0.0 } else { index.score(0.0, 0.0, 0.0) });
-        Self {
-            engine: Engine::new(index, count, noise, rng),
-            gains: vec![0.0; means.len()],
-            scores: means.clone(),
-            means,
-            leader: 0,
-        }
+    pub fn new(engine: Engine<I>) -> Self {
+        let (count, untried) =
+            (engine.arms.rewards.len(), if I::OPENS { 0.0 } else { engine.index.score(0.0, 0.0, 0.0) });
+        Self { scores: Scores::new(count, untried), chords: vec![Chord::default(); count], engine, leader: 0 }
     }
 
-    #[inline(always)]
-    fn scores_at<S: Simd>(&self, simd: S, at: usize, level: f64) -> f64x8<S> {
-        load(simd, &self.means, at) + load(simd, &self.gains, at) * level
-    }
-
-    /// Finds the leader, and then what its rivals could grow to by the end of a run.
+    /// Finds the leader, and the sums with which it stays ahead of what its rivals could grow to.
     #[inline(always)]
     fn decide<S: Simd>(&mut self, simd: S, step: u64, at_most: u64) -> Run {
         let ((level, growth), sd) = (self.engine.level_at(step), self.engine.arms.sd());
-        for at in (0..self.scores.len()).step_by(LANES) {
-            store(self.scores_at(simd, at, level * sd), &mut self.scores, at);
-        }
-        if at_most == 1 && leads_alone(simd, &self.scores, self.leader) {
+        let (level, growth) = (level * sd, growth * sd);
+        if at_most == 1 && self.scores.is_led_by(simd, level, self.leader) {
             return Run::once(self.leader);
         }
-        let (leader, bar) = top_two(simd, &self.scores);
-        if bar == self.scores[leader] {
-            return Run::once(best_of(simd, &self.scores, &mut self.engine.rng));
-        }
+        let (leader, top, bar) = self.scores.best(simd, level, &mut self.engine.rng);
         self.leader = leader;
-        // Longer runs would lose more to the chord's slack than they save.
-        let steps = at_most.min((self.engine.arms.rewards[leader].count / 8).min(2 << (step.ilog2() / 2)) + 2);
         // An estimated noise moves every score at every step.
-        if steps == 1 || growth.is_nan() || self.engine.arms.noise == Noise::Pooled {
+        if at_most == 1 || bar == top || growth.is_nan() || self.engine.arms.noise == Noise::Pooled {
             return Run::once(leader);
         }
-        let (ahead, mut last_bar) = ((steps - 1) as i64 as f64, splat(simd, bar));
-        for at in (0..self.scores.len()).step_by(LANES) {
-            let scores = self.scores_at(simd, at, (level + growth * ahead) * sd);
-            last_bar = is_lane(simd, leader.wrapping_sub(at)).select(last_bar, last_bar.max(scores));
+        // The rivals' best is convex in the level, so it too stays below its chord.
+        let most_ahead = (at_most - 1).min(span_after(step));
+        let last = Podium::of(simd, self.scores.at(simd, level + growth * most_ahead as i64 as f64));
+        let rise = (last.best_but(leader) - bar) * (1.0 / most_ahead as i64 as f64);
+
+        let (arm, chord) = (&self.engine.arms.rewards[leader], self.chords[leader]);
+        let (ahead, clear_bar) = (most_ahead.min(chord.span), bar + self.engine.clearance(bar));
+        let slack = arm.sum + level * chord.start - arm.pulls() * clear_bar;
+        let slope = (clear_bar - level * chord.slope) + rise * (arm.count + ahead) as i64 as f64;
+        if slack <= 0.0 {
+            return Run::once(leader);
         }
-        let last_bar = last_bar.reduce_max();
         // With no rewards the leader's score stays put, and holds until the rising bar meets it.
-        let unheard = 0.99 * ahead * (self.scores[leader] - bar) / (last_bar - bar);
-        let run = self.engine.run_above(leader, level * sd, [bar, last_bar], steps);
-        run.map_or(Run::once(leader), |run| run.if_unheard(unheard.min(1e12) as i64 as u64 + 1))
+        Run::of(leader, ahead + 1).while_above(slope, slack).if_unheard(0.99 * (top - bar) / rise)
     }
+}
+
+/// About twice the square root. Longer chords would lose more to their slack than they save.
+#[inline(always)]
+fn span_after(count: u64) -> u64 {
+    2 << (count.ilog2() / 2)
 }
 
 impl<I: Index> Policy for Linear<I> {
@@ -80,11 +81,14 @@ impl<I: Index> Policy for Linear<I> {
     #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.engine.arms.observe(action, rewards);
-        let heard = &self.engine.arms.rewards[action];
-        let (mean, gain) = (heard.mean(), self.engine.index.score(0.0, heard.pulls(), 1.0));
-        vectorized!(simd => {
-            set_lane(simd, &mut self.means, action, mean);
-            set_lane(simd, &mut self.gains, action, gain);
-        });
+        let (heard, index) = (&self.engine.arms.rewards[action], &self.engine.index);
+        let (mean, gain) = (heard.mean(), index.score(0.0, heard.pulls(), 1.0));
+        vectorized!(simd => self.scores.set(simd, action, mean, gain));
+
+        let span = (heard.count / 4 + 2).min(2 * span_after(heard.count));
+        let pulls = [heard.pulls(), (heard.count + span) as i64 as f64];
+        if let Some([now, then]) = index.sums_needed(pulls, 1.0, 0.0) {
+            self.chords[action] = Chord { start: -now, slope: (now - then) / span as i64 as f64, span };
+        }
     }
 }

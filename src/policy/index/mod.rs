@@ -5,7 +5,7 @@ mod epsilon_greedy;
 mod lazy;
 mod linear;
 
-use engine::Index;
+use engine::{Engine, Index, Levels};
 pub use epsilon_greedy::EPSILON_GREEDY;
 use lazy::Lazy;
 use libm::{exp, expm1, log, log1p};
@@ -26,9 +26,9 @@ pub const UCB: PolicyKind = PolicyKind {
         source: "Auer, Cesa-Bianchi and Fischer (2002)",
         params: &[Param::new("c", "2", "the weight of exploration"), NOISE],
     },
-    build: |args, setting, _| {
+    build: |args, setting, horizon| {
         let c = args.number("c", 0.0..)?;
-        Ok(linear(Radius(move |t| 2.0 * (c * log(t)).sqrt()), setting, Noise::read(args, setting)?))
+        Ok(linear(Radius(move |t| 2.0 * (c * log(t)).sqrt()), setting, Noise::read(args, setting)?, horizon))
     },
 };
 
@@ -40,7 +40,7 @@ pub const UCB_TUNED: PolicyKind = PolicyKind {
         source: "Auer, Cesa-Bianchi and Fischer (2002)",
         params: &[],
     },
-    build: |_, setting, _| require_binary(setting, "ucb").map(|()| lazy(Tuned, setting)),
+    build: |_, setting, horizon| require_binary(setting, "ucb").map(|()| lazy(Tuned, setting, horizon)),
 };
 
 pub const KL_UCB: PolicyKind = PolicyKind {
@@ -52,10 +52,10 @@ pub const KL_UCB: PolicyKind = PolicyKind {
         source: "Garivier and Cappé (2011)",
         params: &[NOISE],
     },
-    build: |args, setting, _| {
+    build: |args, setting, horizon| {
         Ok(match Noise::read(args, setting)? {
-            Noise::Binary => lazy(Divergence, setting),
-            noise => linear(Radius(|t| (2.0 * log(t)).sqrt()), setting, noise),
+            Noise::Binary => lazy(Divergence, setting, horizon),
+            noise => linear(Radius(|t| (2.0 * log(t)).sqrt()), setting, noise, horizon),
         })
     },
 };
@@ -74,6 +74,7 @@ pub const MOSS: PolicyKind = PolicyKind {
             Minimax { even_share: horizon as f64 / setting.actions() as f64 },
             setting,
             Noise::read(args, setting)?,
+            horizon,
         ))
     },
 };
@@ -87,22 +88,22 @@ pub const BAYES_UCB: PolicyKind = PolicyKind {
         source: "Kaufmann, Cappé and Garivier (2012), with c = 0",
         params: &[NOISE],
     },
-    build: |args, setting, _| {
+    build: |args, setting, horizon| {
         Ok(match Noise::read(args, setting)? {
-            Noise::Binary => lazy(Quantile, setting),
-            noise => linear(Radius(|t| normal_quantile_above(1.0 / (t + 1.0))), setting, noise),
+            Noise::Binary => lazy(Quantile, setting, horizon),
+            noise => linear(Radius(|t| normal_quantile_above(1.0 / (t + 1.0))), setting, noise, horizon),
         })
     },
 };
 
-fn linear(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting, noise: Noise) -> Player {
-    let arms = setting.actions();
-    Player::new(move |rng| Linear::new(index, arms, noise, rng))
+fn linear(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting, noise: Noise, horizon: u64) -> Player {
+    let (arms, levels) = (setting.actions(), Levels::new(horizon));
+    Player::new(move |rng| Linear::new(Engine::new(index, &levels, arms, noise, rng)))
 }
 
-fn lazy(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting) -> Player {
-    let arms = setting.actions();
-    Player::new(move |rng| Lazy::new(index, arms, rng))
+fn lazy(index: impl Index + Copy + Send + Sync + 'static, setting: &Setting, horizon: u64) -> Player {
+    let (arms, levels) = (setting.actions(), Levels::new(horizon));
+    Player::new(move |rng| Lazy::new(Engine::new(index, &levels, arms, Noise::Binary, rng)))
 }
 
 /// The mean plus `level(t)` standard errors.
@@ -115,11 +116,11 @@ impl<F: Fn(f64) -> f64> Index for Radius<F> {
     }
 
     fn score(&self, mean: f64, pulls: f64, level: f64) -> f64 {
-        mean + level * (1.0 / pulls).sqrt()
+        mean + level * (pulls.sqrt() * (1.0 / pulls))
     }
 
-    fn sums_needed(&self, pulls: [f64; 2], level: f64, bars: [f64; 2]) -> Option<[f64; 2]> {
-        Some([pulls[0] * bars[0] - level * pulls[0].sqrt(), pulls[1] * bars[1] - level * pulls[1].sqrt()])
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
+        Some(pulls.map(|pulls| pulls * bar - level * pulls.sqrt()))
     }
 }
 
@@ -133,7 +134,7 @@ impl Index for Tuned {
     }
 
     /// Times the pulls, the bonus is the root of a concave function of pulls and sum.
-    fn sums_needed(&self, pulls: [f64; 2], level: f64, [_, bar]: [f64; 2]) -> Option<[f64; 2]> {
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
         let needed = |pulls: f64| {
             // The lower root of (bar − mean)² = width·(mean − mean² + slack).
             let (width, slack) = (level / pulls, (2.0 * level / pulls).sqrt());
@@ -158,10 +159,10 @@ impl Index for Minimax {
         if pulls < self.even_share { mean + level * (log(self.even_share / pulls) / pulls).sqrt() } else { mean }
     }
 
-    fn sums_needed(&self, pulls: [f64; 2], level: f64, bars: [f64; 2]) -> Option<[f64; 2]> {
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
         // The needed sum has a corner where the bonus ends, so a run across it counts on no bonus.
         let level = if pulls[1] < self.even_share { level } else { 0.0 };
-        Some(pulls.map(|pulls| pulls * (bars[1] - self.score(0.0, pulls, level))))
+        Some(pulls.map(|pulls| pulls * (bar - self.score(0.0, pulls, level))))
     }
 }
 
@@ -186,8 +187,8 @@ impl Index for Divergence {
         p / (p + (1.0 - p) * exp(-shift))
     }
 
-    fn sums_needed(&self, pulls: [f64; 2], level: f64, bars: [f64; 2]) -> Option<[f64; 2]> {
-        let (bar, ln_loss) = (bars[1], log1p(-bars[1]));
+    fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
+        let ln_loss = log1p(-bar);
         let ln_odds = log(bar) - ln_loss;
         let needed = |pulls: f64| {
             let budget = level / pulls;

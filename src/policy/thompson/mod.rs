@@ -2,6 +2,7 @@
 
 mod calendar;
 mod discounted;
+mod hot;
 mod plain;
 mod posterior;
 mod thinned;

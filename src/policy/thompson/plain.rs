@@ -28,7 +28,8 @@ impl Policy for PlainBeta {
     }
 
     fn observe(&mut self, action: usize, reward: Rewards) {
-        self.gammas[action][usize::from(reward.sum == 0.0)].grow();
+        let gamma = &mut self.gammas[action][usize::from(reward.sum == 0.0)];
+        *gamma = Gamma::new(gamma.shape + 1.0);
     }
 
     fn recommend(&mut self) -> Option<usize> {

@@ -3,9 +3,9 @@
 //! Tails are measured along a line on which the density is log-concave: the log odds for a Beta,
 //! the value itself for a normal. Draws are on any rising scale; for a Beta, the odds.
 
-use libm::{exp, expm1, log1p};
+use libm::{expm1, log1p};
 
-use crate::random::{Dice, Gamma};
+use crate::random::{Dice, Gamma, gamma_eight};
 use crate::replicate::Rewards;
 use crate::simd::*;
 use crate::special::{LN_SQRT_TAU, bernoulli_divergence, ln_beta, normal_density};
@@ -19,6 +19,14 @@ pub struct Cut {
     pub mean: f64,
     /// For a Beta: ln of `mean` and of 1 − `mean`.
     logs: [f64; 2],
+}
+
+/// The log density at a cut.
+pub struct Tangent {
+    /// These two share a unit of length, which may be the arm's own.
+    pub ln_density: f64,
+    pub unit_slope: f64,
+    slope: f64,
 }
 
 /// The tangent exponential at a cut. It lies over the tail that faces away from the mode.
@@ -37,6 +45,9 @@ impl Envelope {
 }
 
 pub trait Posterior {
+    /// The randomness behind the draws of eight steps.
+    type Ahead: Default;
+
     fn update(&mut self, rewards: Rewards);
 
     /// Pulls and the sum of rewards, the prior's included. The posterior mean is their ratio.
@@ -44,16 +55,32 @@ pub trait Posterior {
 
     fn draw(&self, dice: &mut Dice) -> f64;
 
-    fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S>;
+    fn draw_ahead<S: Simd>(&self, simd: S, dice: &mut Dice) -> Self::Ahead;
 
-    /// The cut about `z` standard deviations below the mean.
+    /// Makes the lanes from `first` on serve the posterior after one more reward.
+    fn carry(ahead: &mut Self::Ahead, first: usize, reward: f64, dice: &mut Dice);
+
+    fn draws<S: Simd>(&self, simd: S, ahead: &Self::Ahead) -> f64x8<S>;
+
+    fn draw_at(&self, ahead: &Self::Ahead, lane: usize) -> f64;
+
+    /// The point about `z` standard deviations below the mean, on the scale of means.
+    fn mean_below(&self, z: f64) -> f64;
+
+    /// The cut at that point.
     fn cut(&self, z: f64) -> Cut;
 
-    fn envelope(&mut self, cut: &Cut) -> Envelope;
+    fn tangent(&mut self, cut: &Cut) -> Tangent;
 
-    /// The draw at `offset` along the line from the cut, and how far the log density there is
-    /// below its tangent at the cut.
-    fn beyond(&self, cut: &Cut, offset: f64) -> (f64, f64);
+    #[inline]
+    fn envelope(&mut self, cut: &Cut) -> Envelope {
+        let Tangent { ln_density, unit_slope, slope } = self.tangent(cut);
+        Envelope { slope, mass: libm::exp(ln_density) / unit_slope.abs() }
+    }
+
+    /// The draw at `offset` along the line from the cut, if the log density there is within
+    /// `allowance` of its tangent at the cut.
+    fn beyond(&self, cut: &Cut, offset: f64, allowance: f64) -> Option<f64>;
 
     /// A bound on the lower envelope's mass after any more rewards that leave the mean above `least`.
     fn lasting_mass(&self, cut: &Cut, least: f64) -> f64;
@@ -62,31 +89,34 @@ pub trait Posterior {
 #[derive(Clone)]
 pub struct Beta {
     /// Of losses and of wins, so that a reward indexes its own.
-    gammas: [Gamma; 2],
+    shapes: [f64; 2],
     /// ln B(a, b), or NaN until it is needed.
     ln_normaliser: f64,
 }
 
 impl Beta {
     pub fn new([a, b]: [f64; 2]) -> Self {
-        Self { gammas: [Gamma::new(b), Gamma::new(a)], ln_normaliser: f64::NAN }
+        Self { shapes: [b, a], ln_normaliser: f64::NAN }
     }
 
     fn shapes(&self) -> (f64, f64) {
-        (self.gammas[1].shape, self.gammas[0].shape)
+        (self.shapes[1], self.shapes[0])
+    }
+
+    fn odds_below(&self, z: f64) -> f64 {
+        let (a, b) = self.shapes();
+        a / b * quick_exp((-z * (1.0 / a + 1.0 / b).sqrt()).clamp(-30.0, 30.0))
     }
 }
 
 impl Posterior for Beta {
+    /// A gamma draw for each shape.
+    type Ahead = [Lanes; 2];
+
     #[inline(always)]
     fn update(&mut self, rewards: Rewards) {
-        if rewards.count == 1 {
-            self.gammas[usize::from(rewards.sum > 0.0)].grow();
-            self.ln_normaliser = f64::NAN;
-        } else {
-            let (a, b) = self.shapes();
-            *self = Self::new([a + rewards.sum, b + (rewards.pulls() - rewards.sum)]);
-        }
+        let (a, b) = self.shapes();
+        *self = Self::new([a + rewards.sum, b + (rewards.pulls() - rewards.sum)]);
     }
 
     #[inline]
@@ -97,40 +127,67 @@ impl Posterior for Beta {
 
     #[inline(always)]
     fn draw(&self, dice: &mut Dice) -> f64 {
-        self.gammas[1].draw(dice) / self.gammas[0].draw(dice)
+        Gamma::new(self.shapes[1]).draw(dice) / Gamma::new(self.shapes[0]).draw(dice)
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S> {
-        self.gammas[1].draw_lanes(simd, dice) / self.gammas[0].draw_lanes(simd, dice)
+    fn draw_ahead<S: Simd>(&self, simd: S, dice: &mut Dice) -> Self::Ahead {
+        [
+            Lanes(gamma_eight(simd, self.shapes[0], dice).to_array()),
+            Lanes(gamma_eight(simd, self.shapes[1], dice).to_array()),
+        ]
+    }
+
+    /// A gamma draw plus an exponential is a gamma draw whose shape is larger by one.
+    #[inline(always)]
+    fn carry(ahead: &mut Self::Ahead, first: usize, reward: f64, dice: &mut Dice) {
+        let (gammas, more) = (&mut ahead[usize::from(reward > 0.0)].0, *dice.exponentials(first));
+        gammas.iter_mut().zip(more).for_each(|(gamma, more)| *gamma += more);
+    }
+
+    #[inline(always)]
+    fn draws<S: Simd>(&self, simd: S, [losses, wins]: &Self::Ahead) -> f64x8<S> {
+        load(simd, &wins.0, 0) / load(simd, &losses.0, 0)
+    }
+
+    #[inline(always)]
+    fn draw_at(&self, [losses, wins]: &Self::Ahead, lane: usize) -> f64 {
+        wins.0[lane] / losses.0[lane]
+    }
+
+    fn mean_below(&self, z: f64) -> f64 {
+        let odds = self.odds_below(z);
+        odds / (1.0 + odds)
     }
 
     fn cut(&self, z: f64) -> Cut {
-        let (a, b) = self.shapes();
-        let odds = a / b * exp((-z * (1.0 / a + 1.0 / b).sqrt()).clamp(-30.0, 30.0));
+        let odds = self.odds_below(z);
         Cut { draw: odds, mean: odds / (1.0 + odds), logs: [-log1p(1.0 / odds), -log1p(odds)] }
     }
 
-    #[inline]
-    fn envelope(&mut self, cut: &Cut) -> Envelope {
+    #[inline(always)]
+    fn tangent(&mut self, cut: &Cut) -> Tangent {
         let (a, b) = self.shapes();
         if self.ln_normaliser.is_nan() {
             self.ln_normaliser = ln_beta(a, b);
         }
         let slope = a - (a + b) * cut.mean;
-        Envelope { slope, mass: exp(a * cut.logs[0] + b * cut.logs[1] - self.ln_normaliser) / slope.abs() }
+        Tangent { ln_density: a * cut.logs[0] + b * cut.logs[1] - self.ln_normaliser, unit_slope: slope, slope }
     }
 
     #[inline]
-    fn beyond(&self, cut: &Cut, offset: f64) -> (f64, f64) {
-        let growth = expm1(offset);
-        (cut.draw * (1.0 + growth), self.evidence().0 * (log1p(cut.mean * growth) - cut.mean * offset))
+    fn beyond(&self, cut: &Cut, offset: f64, allowance: f64) -> Option<f64> {
+        // The log density's curvature is pulls·x(1 − x), which falls away from ½.
+        let curvature = if offset * (cut.mean - 0.5) > 0.0 { cut.mean * (1.0 - cut.mean) } else { 0.25 };
+        let (pulls, shortfall) = (self.evidence().0, || log1p(cut.mean * expm1(offset)) - cut.mean * offset);
+        (allowance > 0.5 * pulls * curvature * offset * offset || allowance > pulls * shortfall())
+            .then(|| cut.draw * quick_exp(offset))
     }
 
     fn lasting_mass(&self, cut: &Cut, least: f64) -> f64 {
         // Stirling's formula overstates the density, and what it gives falls with pulls and mean.
         let pulls = self.evidence().0;
-        let density = exp(-pulls * bernoulli_divergence(least, cut.mean) - LN_SQRT_TAU);
+        let density = libm::exp(-pulls * bernoulli_divergence(least, cut.mean) - LN_SQRT_TAU);
         density * (least * (1.0 - least) / pulls).sqrt() / (least - cut.mean)
     }
 }
@@ -151,6 +208,9 @@ impl Normal {
 }
 
 impl Posterior for Normal {
+    /// Standard normal draws.
+    type Ahead = Lanes;
+
     #[inline]
     fn update(&mut self, rewards: Rewards) {
         self.pulls += rewards.pulls();
@@ -170,24 +230,40 @@ impl Posterior for Normal {
     }
 
     #[inline(always)]
-    fn draw_lanes<S: Simd>(&self, simd: S, dice: &mut Dice) -> f64x8<S> {
-        dice.pairs(simd).0 * self.sd + self.mean
+    fn draw_ahead<S: Simd>(&self, simd: S, dice: &mut Dice) -> Lanes {
+        Lanes(dice.pairs(simd).0.to_array())
+    }
+
+    fn carry(_: &mut Lanes, _: usize, _: f64, _: &mut Dice) {}
+
+    #[inline(always)]
+    fn draws<S: Simd>(&self, simd: S, ahead: &Lanes) -> f64x8<S> {
+        load(simd, &ahead.0, 0) * self.sd + self.mean
+    }
+
+    #[inline(always)]
+    fn draw_at(&self, ahead: &Lanes, lane: usize) -> f64 {
+        ahead.0[lane] * self.sd + self.mean
+    }
+
+    fn mean_below(&self, z: f64) -> f64 {
+        self.mean - z * self.sd
     }
 
     fn cut(&self, z: f64) -> Cut {
-        let mean = self.mean - z * self.sd;
+        let mean = self.mean_below(z);
         Cut { draw: mean, mean, logs: [0.0; 2] }
     }
 
-    #[inline]
-    fn envelope(&mut self, cut: &Cut) -> Envelope {
+    #[inline(always)]
+    fn tangent(&mut self, cut: &Cut) -> Tangent {
         let z = (self.mean - cut.mean) / self.sd;
-        Envelope { slope: z / self.sd, mass: normal_density(z) / z.abs() }
+        Tangent { ln_density: -0.5 * z * z - LN_SQRT_TAU, unit_slope: z, slope: z / self.sd }
     }
 
     #[inline]
-    fn beyond(&self, cut: &Cut, offset: f64) -> (f64, f64) {
-        (cut.draw + offset, 0.5 * (offset / self.sd) * (offset / self.sd))
+    fn beyond(&self, cut: &Cut, offset: f64, allowance: f64) -> Option<f64> {
+        (allowance > 0.5 * (offset / self.sd) * (offset / self.sd)).then_some(cut.draw + offset)
     }
 
     fn lasting_mass(&self, cut: &Cut, least: f64) -> f64 {
@@ -201,14 +277,40 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::random::tests::{assert_share, rng};
     use crate::special::beta_distribution;
+
+    #[test]
+    fn carried_draws_follow_each_new_posterior_independently() {
+        const BLOCKS: usize = 200_000;
+        let (dice, mut below, mut both) = (&mut Dice::new(rng(0)), [0; LANES], 0);
+        let rewards = [1.0, 0.0, 0.0, 1.0, 1.0, 1.0, 0.0, 1.0];
+        for _ in 0..BLOCKS {
+            let mut arm = Beta::new([2.0, 1.5]);
+            let mut ahead = vectorized!(simd => arm.draw_ahead(simd, dice));
+            let is_below: [bool; LANES] = std::array::from_fn(|lane| {
+                let odds = arm.draw_at(&ahead, lane);
+                arm.update(Rewards::one(rewards[lane]));
+                Beta::carry(&mut ahead, lane + 1, rewards[lane], dice);
+                odds < 1.0
+            });
+            below.iter_mut().zip(is_below).for_each(|(count, is_below)| *count += usize::from(is_below));
+            both += usize::from(is_below[6] && is_below[7]);
+        }
+        let chance = |lane: usize| {
+            let wins: f64 = rewards[..lane].iter().sum();
+            beta_distribution(2.0 + wins, 1.5 + lane as f64 - wins, 0.5).0
+        };
+        (0..LANES).for_each(|lane| assert_share(below[lane], BLOCKS, chance(lane)));
+        assert_share(both, BLOCKS, chance(6) * chance(7));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(0), ..Default::default() })]
 
         #[test]
         fn envelopes_cover_their_tails(ln_a in -1.3..12.0f64, ln_b in -1.3..12.0f64, z in 0.6..6.0f64, wins in 0.0..50.0f64) {
-            let (a, b) = (exp(ln_a), exp(ln_b));
+            let (a, b) = (libm::exp(ln_a), libm::exp(ln_b));
             let mut arm = Beta::new([a, b]);
             let (cut, least) = (arm.cut(z), arm.cut(0.5).mean);
             prop_assert!(arm.envelope(&cut).mass >= beta_distribution(a, b, cut.mean).0 * (1.0 - 1e-9));

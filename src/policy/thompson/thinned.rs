@@ -8,6 +8,7 @@
 use rand::RngExt;
 
 use super::calendar::Calendar;
+use super::hot::Hot;
 use super::posterior::{Envelope, Posterior};
 use super::threshold::{DRAW, EVENT, HOT, HOT_MASS, MOST_MASS, STEP, Threshold};
 use crate::policy::arms::Arms;
@@ -28,14 +29,11 @@ enum Role {
     Cold(Envelope, Geometric),
 }
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Draws([f64; LANES]);
-
 /// A draw, and whose it is.
 type Bid = (f64, usize);
+const NO_BID: Bid = (f64::NEG_INFINITY, 0);
 
-pub struct Thinned<P> {
+pub struct Thinned<P: Posterior> {
     arms: Vec<P>,
     /// For posteriors that need a reward first; dropped once every arm has one.
     opening: Option<Arms>,
@@ -45,12 +43,10 @@ pub struct Thinned<P> {
     /// When each cold arm's envelope next comes up, and the leader's if it is guarded.
     calendar: Calendar,
     leader_wait: Geometric,
-    hot: Vec<usize>,
-    hot_draws: Vec<Draws>,
-    best_hot: Draws,
-    /// The lane of the hot draws that the next step uses.
-    lane: usize,
-    /// Rivals heard from since the last choice.
+    hot: Hot<P>,
+    /// Before this step there is nothing to do but to compare the hot draws.
+    calm_until: u64,
+    /// Cold rivals heard from since the last choice.
     heard: Vec<usize>,
     is_heard: Vec<bool>,
     /// A new threshold is chosen at this step, or when this much work has been done. Both depend on
@@ -71,10 +67,8 @@ impl<P: Posterior> Thinned<P> {
             threshold: Threshold::none(),
             calendar: Calendar::new(count),
             leader_wait: Geometric::default(),
-            hot: Vec::with_capacity(count.min(FEW_ARMS)),
-            hot_draws: Vec::with_capacity(count.min(FEW_ARMS)),
-            best_hot: Draws([0.0; LANES]),
-            lane: LANES,
+            hot: Hot::with_capacity(count.min(FEW_ARMS)),
+            calm_until: 0,
             heard: Vec::new(),
             is_heard: vec![false; count],
             review_at: 0,
@@ -87,17 +81,17 @@ impl<P: Posterior> Thinned<P> {
     #[inline(never)]
     fn review(&mut self, step: u64) {
         // The best mean less about one standard error: a steady arm that is played most of the time.
-        let standing = |arm: &P| arm.cut(1.0).mean;
+        let standing = |arm: &P| arm.mean_below(1.0);
         let most_played = self.arms.iter().map(|arm| arm.evidence().0).fold(0.0, f64::max);
         let contenders = self.arms.iter().enumerate().filter(|(_, arm)| arm.evidence().0 * 8.0 >= most_played);
         let standings = contenders.map(|(index, arm)| (standing(arm), index));
-        self.leader = standings.fold((f64::NEG_INFINITY, 0), higher).1;
+        self.leader = standings.fold(NO_BID, higher).1;
         let all_hot = self.review_at == 0 && self.arms.len() <= FEW_ARMS;
         self.threshold = if all_hot { Threshold::none() } else { self.threshold.next(&mut self.arms, self.leader) };
-        (self.review_at, self.work_left) = (step + step / 2 + 60, PATIENCE * (self.arms.len() + 4) as f64);
+        (self.review_at, self.work_left) = (2 * step + 60, PATIENCE * (self.arms.len() + 4) as f64);
 
         self.hot.clear();
-        self.lane = LANES;
+        self.hot.push(self.leader);
         self.heard.drain(..).for_each(|arm| self.is_heard[arm] = false);
         let most_cold = if self.threshold.guard.is_some() { MOST_MASS } else { HOT_MASS };
         for arm in 0..self.arms.len() {
@@ -114,7 +108,7 @@ impl<P: Posterior> Thinned<P> {
     }
 
     /// Makes a rival cold if its envelope is lighter than `most_cold`, and otherwise hot.
-    #[inline]
+    #[inline(never)]
     fn assign(&mut self, arm: usize, step: u64, most_cold: f64) {
         let envelope = if most_cold > 0.0 { self.arms[arm].envelope(&self.threshold.cut) } else { Envelope::default() };
         if envelope.above() < most_cold {
@@ -122,67 +116,60 @@ impl<P: Posterior> Thinned<P> {
             self.roles[arm] = Role::Cold(envelope, wait);
             self.calendar.set(arm, step + wait.wait(&mut self.dice.rng));
         } else {
-            self.roles[arm] = Role::Hot(self.hot.len());
-            self.hot.push(arm);
-            self.lane = LANES;
+            self.roles[arm] = Role::Hot(self.hot.push(arm));
             self.calendar.set(arm, Calendar::NEVER);
         }
     }
 
-    /// Renews what was drawn in advance for the rivals whose posteriors have changed.
-    #[inline(never)]
-    fn take_in(&mut self, step: u64) {
-        let most_cold = if self.threshold.guard.is_some() { MOST_MASS } else { 2.0 * HOT_MASS };
-        while let Some(arm) = self.heard.pop() {
-            self.is_heard[arm] = false;
-            match self.roles[arm] {
-                Role::Hot(place) if self.lane < LANES => self.draw_hot(place..place + 1),
-                Role::Cold(..) => self.assign(arm, step, most_cold),
-                _ => {}
+    /// A step or a run at which something must first be renewed, or some envelope comes up.
+    #[inline(always)]
+    fn choose_with_care<S: Simd>(&mut self, simd: S, step: u64) -> Run {
+        let slipped = self.threshold.guard.is_some_and(|guard| self.slack(guard.least_mean) <= 0.0);
+        if step >= self.review_at || self.work_left < 0.0 || slipped {
+            if let Some(arm) = self.opening.as_mut().and_then(Arms::untried) {
+                return Run::once(arm);
             }
-        }
-        if self.threshold.guard.is_some() && !self.hot.is_empty() {
+            self.opening = None;
             self.review(step);
         }
+        while let Some(arm) = self.heard.pop() {
+            self.is_heard[arm] = false;
+            self.assign(arm, step, if self.threshold.guard.is_some() { MOST_MASS } else { 2.0 * HOT_MASS });
+        }
+        if self.threshold.guard.is_some() && self.hot.len() > 1 {
+            self.review(step);
+        }
+        let next_event = self.calendar.first().0.min(self.review_at);
+        if let Some(guard) = self.threshold.guard {
+            return match next_event - step {
+                0 => Run::once(self.event(step)),
+                quiet => Run::of(self.leader, quiet).while_above(guard.least_mean, self.slack(guard.least_mean)),
+            };
+        }
+        if self.hot.steps_left() == 0 {
+            self.hot.draw_ahead(simd, &self.arms, &mut self.dice);
+            self.work_left -= LANES as f64 * (STEP + HOT * (self.hot.len() - 1) as f64);
+        }
+
+        let due = if next_event == step { self.draw_due(step).0 } else { NO_BID };
+        // A review that is owed must not wait for the next event, which it would then cancel.
+        let calm_steps = if self.work_left < 0.0 { 0 } else { self.hot.steps_left() as u64 };
+        self.calm_until = self.calendar.first().0.min(self.review_at).min(step + calm_steps);
+        Run::once(self.step(due))
     }
 
-    #[inline(never)]
-    fn draw_hot(&mut self, places: std::ops::Range<usize>) {
-        self.hot_draws.resize(self.hot.len(), Draws([0.0; LANES]));
-        vectorized!(simd => {
-            for place in places {
-                self.arms[self.hot[place]].draw_lanes(simd, &mut self.dice).store_slice(&mut self.hot_draws[place].0);
-            }
-            let mut best = splat(simd, f64::NEG_INFINITY);
-            for draws in &self.hot_draws {
-                best = best.max(load(simd, &draws.0, 0));
-            }
-            best.store_slice(&mut self.best_hot.0);
-        });
-    }
-
-    /// One step at which the leader and the hot rivals are all drawn.
+    /// One step at which the leader and the hot rivals are all drawn. `due` is the best cold draw above the cut.
     #[inline(always)]
-    fn step(&mut self, step: u64) -> usize {
-        if self.lane == LANES {
-            self.draw_hot(0..self.hot.len());
-            self.lane = 0;
-            self.work_left -= LANES as f64 * (STEP + HOT * self.hot.len() as f64);
+    fn step(&mut self, due: Bid) -> usize {
+        let ((own, rival), cut) = (self.hot.next(&self.arms[self.leader]), self.threshold.cut.draw);
+        let rival = higher(rival, due);
+        if own > rival.0 && own > cut {
+            self.leader
+        } else if rival.0 > cut {
+            rival.1
+        } else {
+            self.against_all_below(higher(rival, (own, self.leader)))
         }
-        let lane = self.lane % LANES;
-        self.lane += 1;
-        let (own, rival) = (self.arms[self.leader].draw(&mut self.dice), self.best_hot.0[lane]);
-        if own > rival && own > self.threshold.cut.draw && self.calendar.first().0 > step {
-            return self.leader;
-        }
-        let mut best = (own, self.leader);
-        if rival >= own {
-            let place = (0..self.hot.len())
-                .fold(0, |found, place| if self.hot_draws[place].0[lane] == rival { place } else { found });
-            best = (rival, self.hot[place]);
-        }
-        let best = higher(best, self.draw_due(step).0);
-        if best.0 > self.threshold.cut.draw { best.1 } else { self.against_all_below(best) }
     }
 
     /// One step at which some envelope comes up, while the leader is guarded.
@@ -199,9 +186,9 @@ impl<P: Posterior> Thinned<P> {
 
     /// Draws from every envelope that is due. Returns the best rival's draw above the cut,
     /// and the leader's draw if it is below the cut.
-    #[inline]
+    #[inline(never)]
     fn draw_due(&mut self, step: u64) -> (Bid, Option<f64>) {
-        let (mut best, mut own) = ((f64::NEG_INFINITY, self.leader), None);
+        let (mut best, mut own) = (NO_BID, None);
         while let (due, arm) = self.calendar.first()
             && due == step
         {
@@ -226,15 +213,14 @@ impl<P: Posterior> Thinned<P> {
     #[inline]
     fn draw_beyond(&mut self, arm: usize, envelope: Envelope) -> Option<f64> {
         let offset = -exponential(&mut self.dice.rng) / envelope.slope;
-        let (draw, shortfall) = self.arms[arm].beyond(&self.threshold.cut, offset);
-        (exponential(&mut self.dice.rng) > shortfall).then_some(draw)
+        self.arms[arm].beyond(&self.threshold.cut, offset, exponential(&mut self.dice.rng))
     }
 
     /// The winner when `best` is below the cut, and so is every cold rival.
     #[inline(never)]
     fn against_all_below(&mut self, mut best: Bid) -> usize {
         let cut = self.threshold.cut.draw;
-        self.work_left -= DRAW * self.arms.len() as f64;
+        (self.work_left, self.calm_until) = (self.work_left - DRAW * self.arms.len() as f64, 0);
         for arm in 0..self.arms.len() {
             if matches!(self.roles[arm], Role::Cold(..)) {
                 best = higher(best, (self.draw_until(arm, |draw| draw <= cut), arm));
@@ -268,31 +254,28 @@ fn higher(first: Bid, second: Bid) -> Bid {
 impl<P: Posterior> Policy for Thinned<P> {
     #[inline(always)]
     fn choose(&mut self, step: u64, _: u64) -> Run {
-        let slipped = self.threshold.guard.is_some_and(|guard| self.slack(guard.least_mean) <= 0.0);
-        if step >= self.review_at || self.work_left < 0.0 || slipped {
-            if let Some(arm) = self.opening.as_mut().and_then(Arms::untried) {
-                return Run::once(arm);
-            }
-            self.opening = None;
-            self.review(step);
-        } else if !self.heard.is_empty() {
-            self.take_in(step);
+        if step < self.calm_until {
+            return Run::once(self.step(NO_BID));
         }
-        let Some(guard) = self.threshold.guard else { return Run::once(self.step(step)) };
-        match self.calendar.first().0.min(self.review_at) - step {
-            0 => Run::once(self.event(step)),
-            quiet => Run::of(self.leader, quiet).while_above(guard.least_mean, self.slack(guard.least_mean)),
-        }
+        vectorized!(simd => self.choose_with_care(simd, step))
     }
 
     #[inline(always)]
     fn observe(&mut self, action: usize, rewards: Rewards) {
         self.arms[action].update(rewards);
         if let Some(opening) = &mut self.opening {
-            opening.observe(action, rewards);
-        } else if action != self.leader && !std::mem::replace(&mut self.is_heard[action], true) {
+            return opening.observe(action, rewards);
+        }
+        if action == self.leader {
+            self.hot.observe_leader(rewards, &mut self.dice);
+        } else if let Role::Hot(place) = self.roles[action] {
+            self.hot.observe_rival(place, &self.arms[action], rewards, &mut self.dice);
+        } else if !std::mem::replace(&mut self.is_heard[action], true) {
             self.heard.push(action);
-            self.work_left -= EVENT / 2.0;
+            (self.work_left, self.calm_until) = (self.work_left - EVENT, 0);
+        }
+        if rewards.count > 1 {
+            self.calm_until = 0;
         }
     }
 

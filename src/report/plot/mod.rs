@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use canvas::{Curve, Figure, Panel, Stroke};
 pub use steps::{Frame, draw_frames};
 
+use super::percent;
 use super::sheet::{Series, Sheet};
 use crate::engine::Metric;
 use crate::error::{Error, Result, unknown};
+use crate::special::{from_sort_key, sort_key};
 
 /// The names of the pictures, without their extension.
 pub const NAMES: [&str; 6] = ["regret", "reward", "simple_regret", "best_action_rate", "distribution", "sweep"];
@@ -39,8 +41,8 @@ pub struct Style {
     pub only: Vec<(String, String)>,
 }
 
-/// Draws every picture, and returns the files written.
-pub fn draw_all(folder: &Path, style: &Style) -> Result<Vec<PathBuf>> {
+/// Draws every picture, and returns the files written. `finals` saves reading `replicates.csv`.
+pub fn draw_all(folder: &Path, style: &Style, finals: Option<Sheet>) -> Result<Vec<PathBuf>> {
     let (mut figures, caption) = (Vec::new(), caption(folder, style.band));
     let figure = |x_label: &str, y_label: &str, panels| Figure {
         x_label: x_label.into(),
@@ -65,7 +67,7 @@ pub fn draw_all(folder: &Path, style: &Style) -> Result<Vec<PathBuf>> {
         }
         figures.push((metric.name(), figure("step", y_label, panels)));
     }
-    let finals = style.read(folder, "replicates", &["replicate", "regret"])?;
+    let finals = finals.map_or_else(|| style.read(folder, "replicates", &["replicate", "regret"]), Ok)?;
     let distribution =
         figure("final regret", "share of replicates at or below", panels(&finals, &["policy"], cumulative_share));
     figures.push(("distribution", Figure { caption: String::new(), log_y: false, ..distribution }));
@@ -117,7 +119,7 @@ fn caption(folder: &Path, band: Band) -> String {
         .ok()
         .and_then(|text| text.parse::<toml::Table>().ok());
     let confidence = study.and_then(|study| study.get("confidence")?.as_float());
-    let level = confidence.map(|confidence| format!("{}% ", (confidence * 1e8).round() / 1e6)).unwrap_or_default();
+    let level = confidence.map(|confidence| percent(confidence) + " ").unwrap_or_default();
     match band {
         Band::Interval => format!("mean, with its {level}confidence interval"),
         Band::Quantiles => "mean, with the 5% to 95% range of replicates".into(),
@@ -198,14 +200,14 @@ fn against_sweep(sheet: &Sheet, style: &Style) -> Result<Option<Swept>> {
 
 /// The empirical distribution function, as a staircase of at most about 400 steps.
 fn cumulative_share(series: &Series) -> Curve {
-    let mut values = series.columns[1].clone();
-    values.sort_unstable_by(f64::total_cmp);
+    let mut values: Vec<i64> = series.columns[1].iter().copied().map(sort_key).collect();
+    values.sort_unstable();
     let (count, mut x, mut y, mut below) = (values.len(), Vec::new(), Vec::new(), 0.0);
     for (rank, &value) in values.iter().enumerate() {
         // The worst replicates each keep their own step.
         if rank % count.div_ceil(300) == 0 || rank + 100 >= count {
             let share = (rank + 1) as f64 / count as f64;
-            x.extend([value; 2]);
+            x.extend([from_sort_key(value); 2]);
             y.extend([std::mem::replace(&mut below, share), share]);
         }
     }

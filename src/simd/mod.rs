@@ -1,0 +1,113 @@
+//! Vector arithmetic that gives the same bits on every CPU.
+//!
+//! Vectors always have eight lanes, whatever the hardware's width. A multiply is fused with an add
+//! only through [`fused`], which a CPU without the instruction emulates exactly.
+
+mod maths;
+mod search;
+
+use std::sync::LazyLock;
+
+use fearless_simd::Level;
+pub use fearless_simd::{f64x8, prelude::*, u64x8};
+pub use maths::*;
+pub use search::*;
+
+pub const LANES: usize = 8;
+
+/// One vector in memory, on a cache line of its own.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Lanes(pub [f64; LANES]);
+
+/// The best instruction set of this CPU, unless `REGRETLAB_SIMD` names a lower one.
+pub static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+    let best = Level::new();
+    let named = match std::env::var("REGRETLAB_SIMD").as_deref() {
+        #[cfg(target_arch = "x86_64")]
+        Ok("sse2") => best.as_sse2().map(Level::Sse2),
+        #[cfg(target_arch = "x86_64")]
+        Ok("sse4.2") => best.as_sse4_2().map(Level::Sse4_2),
+        #[cfg(target_arch = "x86_64")]
+        Ok("avx2") => best.as_avx2().map(Level::Avx2),
+        _ => None,
+    };
+    named.unwrap_or(best)
+});
+
+/// Compiles an expression once per instruction set, and runs the version for [`LEVEL`].
+/// Whatever it calls must be `#[inline(always)]` to benefit.
+macro_rules! vectorized {
+    ($simd:pat => $body:expr) => {
+        fearless_simd::dispatch!(*$crate::simd::LEVEL, $simd => $body)
+    };
+}
+pub(crate) use vectorized;
+
+/// `length` rounded up to whole vectors.
+pub fn padded(length: usize) -> usize {
+    length.next_multiple_of(LANES)
+}
+
+#[inline(always)]
+pub fn splat<S: Simd>(simd: S, value: f64) -> f64x8<S> {
+    f64x8::splat(simd, value)
+}
+
+/// The vector that starts at `values[at]`.
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, values: &[f64], at: usize) -> f64x8<S> {
+    f64x8::from_slice(simd, &values[at..at + LANES])
+}
+
+#[inline(always)]
+pub fn store<S: Simd>(vector: f64x8<S>, values: &mut [f64], at: usize) {
+    vector.store_slice(&mut values[at..at + LANES]);
+}
+
+/// The whole vectors in `values`.
+#[inline(always)]
+pub fn vectors<S: Simd>(simd: S, values: &[f64]) -> impl Iterator<Item = f64x8<S>> + Clone {
+    Mapped(
+        values.as_chunks::<LANES>().0.iter(),
+        #[inline(always)]
+        move |chunk: &[f64; LANES]| f64x8::from_slice(simd, chunk),
+    )
+}
+
+/// [`Iterator::map`], but always inlined. A closure that is left out of line loses its instruction set.
+#[derive(Clone)]
+pub struct Mapped<I, F>(pub I, pub F);
+
+impl<I: Iterator, T, F: Fn(I::Item) -> T> Iterator for Mapped<I, F> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        Some(self.1(self.0.next()?))
+    }
+}
+
+/// A mask of one lane, or of none if `lane` is past the last.
+#[inline(always)]
+pub fn is_lane<S: Simd>(simd: S, lane: usize) -> fearless_simd::mask64x8<S> {
+    u64x8::from_fn(simd, |each| each as u64).simd_eq(lane as u64)
+}
+
+/// `values[index] = value`, as a store of the whole vector. A load of that vector need not then wait
+/// for the store to retire, which would stall every step behind the one before.
+#[inline(always)]
+pub fn set_lane<S: Simd>(simd: S, values: &mut [f64], index: usize, value: f64) {
+    let at = index / LANES * LANES;
+    store(is_lane(simd, index - at).select(splat(simd, value), load(simd, values, at)), values, at);
+}
+
+/// The lanes that are set in a comparison's bitmask.
+#[inline(always)]
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
