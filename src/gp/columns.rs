@@ -14,8 +14,6 @@ use crate::simd::*;
 /// Kept columns may take this much memory, though a shortlist and two batches are always kept.
 const KEPT_BYTES: usize = 8 << 20;
 const LEAST_KEPT: usize = LANES + 2 * BATCH;
-/// A smaller V stays in the CPU's cache, where sharing a pass gains nothing.
-const CACHED_BYTES: usize = 512 << 10;
 
 struct Column {
     point: usize,
@@ -70,7 +68,7 @@ impl Columns {
     /// Brings `point` nearly up to date, together with points that are high in `scores`.
     #[inline(always)]
     pub fn fetch_with_likely(&mut self, point: usize, scores: &[f64], factor: &Factor) {
-        if factor.values_from(0).len() > CACHED_BYTES / 8 && scores.len() == factor.prior.stride() {
+        if factor.is_large() && scores.len() == factor.prior.stride() {
             self.share_blocks(point, scores, factor);
         }
     }

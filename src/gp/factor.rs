@@ -9,6 +9,9 @@ use crate::simd::*;
 /// Room for this much is asked for at once: it takes no memory until written, and saves moving rows.
 const FIRST_BYTES: usize = 12 << 20;
 
+/// A smaller V stays in the CPU's cache.
+const CACHED_BYTES: usize = 512 << 10;
+
 /// What a row observed.
 #[derive(Clone, Copy)]
 pub struct Row {
@@ -27,16 +30,35 @@ pub struct Factor {
     rows: Vec<Row>,
     /// For each point, the number of rows up to its latest observation.
     latest: Vec<u32>,
+    version: u64,
 }
 
 impl Factor {
     pub fn new(prior: Arc<Prior>) -> Self {
-        Self { values: Vec::new(), start: 0, rows: Vec::with_capacity(32), latest: vec![0; prior.points()], prior }
+        Self {
+            values: Vec::new(),
+            start: 0,
+            rows: Vec::with_capacity(32),
+            latest: vec![0; prior.points()],
+            version: 0,
+            prior,
+        }
     }
 
     #[inline(always)]
     pub fn rows(&self) -> &[Row] {
         &self.rows
+    }
+
+    /// Changes whenever the rows are replaced.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// Whether reading it takes longer than the arithmetic for one column.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.values.len() > CACHED_BYTES / 8
     }
 
     /// The values of all rows from `first` on.
@@ -59,6 +81,7 @@ impl Factor {
     pub fn replace(&mut self, count: usize, fill: impl FnOnce(&Prior, &mut [f64]) -> Vec<Row>) {
         self.values.truncate(self.start);
         self.rows.clear();
+        self.version += 1;
         self.reserve(count);
         self.values.resize(self.start + count * self.prior.stride(), 0.0);
         fill(&self.prior, &mut self.values[self.start..]).into_iter().for_each(|row| self.note(row));

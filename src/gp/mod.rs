@@ -36,6 +36,6 @@ pub(crate) use model::Group;
 pub use model::{Conditioned, Gp, Prediction};
 pub(crate) use posterior::{Observation, Posterior};
 pub(crate) use prior::Prior;
-pub(crate) use sampler::PriorDraws;
+pub(crate) use sampler::{Sampler, prior_draw};
 pub(crate) use scan::Scan;
 pub(crate) use shortlist::UpperBound;

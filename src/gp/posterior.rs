@@ -10,7 +10,7 @@ use ndarray::Array1;
 use super::Prior;
 use super::columns::Columns;
 use super::factor::{Factor, Row};
-use super::linalg::{Cholesky, aligned_zeros, flat, flat_mut, stride_for, subtract_rows};
+use super::linalg::{Cholesky, aligned_zeros, flat, flat_mut, stride_for};
 use crate::simd::*;
 
 /// Below this share of the prior variance, noise would drown in the rounding of prior − VᵀV.
@@ -118,35 +118,18 @@ impl Posterior {
         self.columns.fetch_with_likely(point, scores, &self.factor);
     }
 
-    /// Turns a joint draw from the prior into one from the posterior (Matheron's rule).
-    /// `normals` has a standard normal for each of [`rows`](Self::rows), and is overwritten.
-    pub fn condition_draw(&self, draw: &mut [f64], normals: &mut [f64]) {
-        let (stride, factor) = (self.prior().stride(), self.factor.values_from(0));
-        if self.prior().is_independent() {
-            draw.iter_mut().zip(&self.variance).for_each(|(draw, variance)| *draw *= variance.sqrt());
-        }
-        for (block, history) in self.factor.rows().chunks(LANES).enumerate() {
-            let (rows, surprises) = (&factor[block * LANES * stride..], &mut normals[block * LANES..][..history.len()]);
-            for (row, &Row { point, noise, shrink }) in history.iter().enumerate() {
-                let mut seen = draw[point] + surprises[row] * noise.sqrt();
-                for (earlier, surprise) in surprises[..row].iter().enumerate() {
-                    seen -= surprise * rows[earlier * stride + point];
-                }
-                surprises[row] = seen * shrink;
-            }
-            subtract_rows(draw, rows, stride, surprises);
-        }
-        subtract_rows(draw, self.mean(), stride, &[-1.0]);
+    pub(super) fn factor(&self) -> &Factor {
+        &self.factor
     }
 
     /// Merges repeats early, for a caller that reads every row at every step.
-    pub fn keep_rows_few(&mut self) {
-        if self.rows() >= self.merged.len() + (self.merged.len() / 2).max(32) {
+    pub(super) fn keep_rows_few(&mut self) {
+        if self.rows() >= self.merged.len() + self.merged.len().max(64) {
             self.rebuild();
         }
     }
 
-    pub fn rows(&self) -> usize {
+    fn rows(&self) -> usize {
         self.factor.rows().len()
     }
 

@@ -73,13 +73,18 @@ impl Prior {
 
     /// [`column`](Self::column), and if asked the kernel's slopes there too.
     pub(super) fn compute(&self, point: usize, out: &mut [f64], mut slopes: Option<&mut [f64]>) {
-        out.fill(0.0);
-        if self.is_independent() {
+        let mut axes = self.axes();
+        let Some(first) = axes.next() else {
+            out.fill(0.0);
             out[point] = 1.0;
             return;
-        }
+        };
         vectorized!(simd => {
-            for axis in self.axes() {
+            let centre = first[point];
+            for (square, value) in out.iter_mut().zip(first) {
+                *square = (value - centre) * (value - centre);
+            }
+            for axis in axes {
                 let centre = axis[point];
                 for (square, value) in out.iter_mut().zip(axis) {
                     *square += (value - centre) * (value - centre);

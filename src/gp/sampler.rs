@@ -1,51 +1,121 @@
-//! Joint draws from the prior.
+//! Joint draws over all points, from the prior and from the posterior.
 
-use super::Prior;
-use super::linalg::{BATCH, BLOCK, batch_of, subtract_rows, subtract_rows_from_all};
+use ndarray::Array1;
+
+use super::linalg::{BATCH, BLOCK, aligned_zeros, batch_of, flat, flat_mut, subtract_rows, subtract_rows_from_all};
+use super::{Posterior, Prior};
 use crate::random::Dice;
 use crate::simd::*;
 
-/// Makes draws a batch at a time, so that the prior's root is read from memory once for them all.
-#[derive(Default)]
-pub struct PriorDraws {
-    batch: Vec<f64>,
-    normals: Vec<f64>,
-    /// Draws in the batch not yet handed out.
-    left: usize,
-    /// Grows up to a limit, so that a short run wastes few draws.
-    batch_size: usize,
+/// Batches drawn from the prior at once, so that its root is read from memory once for them all.
+const BATCHES: usize = 2;
+
+/// One draw from the prior.
+pub fn prior_draw(prior: &Prior, dice: &mut Dice) -> Vec<f64> {
+    let (root, stride) = (prior.root(), prior.stride());
+    let (mut draw, mut normals) = (vec![0.0; stride], vec![0.0; padded(root.len() / stride)]);
+    vectorized!(simd => dice.fill_normal(simd, &mut normals));
+    subtract_rows(&mut draw, root, stride, &normals[..root.len() / stride]);
+    draw.truncate(prior.points());
+    draw
 }
 
-impl PriorDraws {
-    /// The next draw, padded with zeros. The prior must be the same at every call.
-    pub fn next(&mut self, prior: &Prior, dice: &mut Dice) -> &mut [f64] {
-        if self.left == 0 {
-            self.refill(prior, dice);
+/// Draws from a posterior that keeps changing. A draw from the prior becomes one from the posterior a
+/// row of V at a time (Matheron's rule), so a batch is made ahead and follows each new row.
+#[derive(Default)]
+pub struct Sampler {
+    /// Rows of deviations from the mean.
+    deviations: Array1<f64>,
+    /// The next draw to hand out.
+    next: usize,
+    /// Which V its batch follows, and how many rows of it.
+    followed: (u64, usize),
+    draw: Vec<f64>,
+    /// How close each point comes to the top of some draw in the batch.
+    pub promise: Vec<f64>,
+}
+
+impl Sampler {
+    /// The next draw, padded with −∞. The prior must be the same at every call.
+    #[inline(always)]
+    pub fn next<S: Simd>(&mut self, simd: S, posterior: &mut Posterior, dice: &mut Dice) -> &[f64] {
+        let stride = posterior.prior().stride();
+        self.draw.resize(stride, 0.0);
+        if posterior.prior().is_independent() {
+            dice.fill_normal(simd, &mut self.draw);
+            for ((draw, mean), variance) in self.draw.iter_mut().zip(posterior.mean()).zip(posterior.variance()) {
+                *draw = mean + variance.sqrt() * *draw;
+            }
+            return &self.draw;
         }
-        self.left -= 1;
-        &mut self.batch[self.left * prior.stride()..][..prior.stride()]
+        let is_new_batch = self.next.is_multiple_of(BATCH) || self.followed.0 != posterior.factor().version();
+        if is_new_batch {
+            posterior.keep_rows_few();
+            self.next = self.next.next_multiple_of(BATCH) % (BATCHES * BATCH);
+            self.followed = (posterior.factor().version(), 0);
+            if self.next == 0 {
+                self.draw_from_prior(posterior.prior(), dice);
+            }
+        }
+        self.follow(simd, posterior, dice);
+        if is_new_batch && posterior.factor().is_large() {
+            self.forecast(simd, posterior.mean());
+        }
+        let deviations = &flat(&self.deviations)[self.next * stride..];
+        for ((draw, mean), deviation) in self.draw.iter_mut().zip(posterior.mean()).zip(deviations) {
+            *draw = mean + deviation;
+        }
+        self.next += 1;
+        &self.draw
     }
 
-    fn refill(&mut self, prior: &Prior, dice: &mut Dice) {
-        self.batch_size = (BATCH * self.batch_size).clamp(1, 2 * BATCH);
-        self.left = self.batch_size;
-        let stride = prior.stride();
-        self.batch.clear();
-        self.batch.resize(self.left * stride, 0.0);
-        if prior.is_independent() {
-            return vectorized!(simd => dice.fill_normal(simd, &mut self.batch));
+    fn draw_from_prior(&mut self, prior: &Prior, dice: &mut Dice) {
+        let (stride, mut normals) = (prior.stride(), [[0.0; BATCH]; BLOCK]);
+        if self.deviations.is_empty() {
+            self.deviations = aligned_zeros(BATCHES * BATCH * stride);
         }
-        // Few enough rows to stay in cache while each part of the batch reads them.
+        self.deviations.fill(0.0);
         for rows in prior.root().chunks(BLOCK * stride) {
-            let count = rows.len() / stride;
-            self.normals.resize(padded(self.left * count), 0.0);
-            vectorized!(simd => dice.fill_normal(simd, &mut self.normals));
-            if self.left == 1 {
-                subtract_rows(&mut self.batch, rows, stride, &self.normals[..count]);
+            for batch in flat_mut(&mut self.deviations).chunks_exact_mut(BATCH * stride) {
+                let normals = &mut normals[..rows.len() / stride];
+                vectorized!(simd => dice.fill_normal(simd, normals.as_flattened_mut()));
+                subtract_rows_from_all(batch_of(batch, stride, 0..stride), rows, stride, normals);
             }
-            for (draws, normals) in self.batch.chunks_exact_mut(BATCH * stride).zip(self.normals.chunks(BATCH * count))
-            {
-                subtract_rows_from_all(batch_of(draws, stride, 0..stride), rows, stride, normals.as_chunks().0);
+        }
+    }
+
+    /// Conditions the batch on the rows of V that it has not yet followed.
+    #[inline(always)]
+    fn follow<S: Simd>(&mut self, simd: S, posterior: &Posterior, dice: &mut Dice) {
+        let (factor, stride) = (posterior.factor(), posterior.prior().stride());
+        let batch = &mut flat_mut(&mut self.deviations)[self.next / BATCH * BATCH * stride..];
+        let mut surprises = [[0.0; BATCH]; BLOCK];
+        for rows in factor.rows()[self.followed.1..].chunks(BLOCK) {
+            let values = factor.values_from(self.followed.1);
+            for (index, row) in rows.iter().enumerate() {
+                let drawn = f64x8::from_fn(simd, |draw| batch[draw * stride + row.point]);
+                let mut seen = drawn + dice.pairs(simd).0 * row.noise.sqrt();
+                for (earlier, surprise) in surprises[..index].iter().enumerate() {
+                    seen -= load(simd, surprise, 0) * values[earlier * stride + row.point];
+                }
+                surprises[index] = (seen * row.shrink).to_array();
+            }
+            subtract_rows_from_all(batch_of(batch, stride, 0..stride), values, stride, &surprises[..rows.len()]);
+            self.followed.1 += rows.len();
+        }
+    }
+
+    #[inline(always)]
+    fn forecast<S: Simd>(&mut self, simd: S, mean: &[f64]) {
+        self.promise.clear();
+        self.promise.resize(mean.len(), f64::NEG_INFINITY);
+        for deviations in flat(&self.deviations).chunks_exact(mean.len()).skip(self.next).take(BATCH) {
+            for ((draw, mean), deviation) in self.draw.iter_mut().zip(mean).zip(deviations) {
+                *draw = mean + deviation;
+            }
+            let top = largest(simd, &self.draw);
+            for (promise, draw) in self.promise.iter_mut().zip(&self.draw) {
+                *promise = promise.max(draw - top);
             }
         }
     }

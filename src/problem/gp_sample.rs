@@ -2,7 +2,7 @@
 
 use super::space::{POINTS, SAMPLES};
 use super::{Law, Problem, ProblemKind, Setting, Space};
-use crate::gp::{Gp, Kernel, Prior, PriorDraws};
+use crate::gp::{Gp, Kernel, Prior, prior_draw};
 use crate::limits;
 use crate::params::{About, Param};
 use crate::random::{Dice, Rng};
@@ -52,6 +52,6 @@ impl Problem for GpSample {
     }
 
     fn means(&self, rng: &mut Rng) -> Vec<f64> {
-        PriorDraws::default().next(&self.prior, &mut Dice::new(rng.clone()))[..self.prior.points()].to_vec()
+        prior_draw(&self.prior, &mut Dice::new(rng.clone()))
     }
 }

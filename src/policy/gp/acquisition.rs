@@ -1,10 +1,10 @@
 //! How a GP policy picks its next point from the posterior, in units of the prior's deviation.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::PI;
 
 use libm::log;
 
-use crate::gp::{Corridor, Observation, Posterior, PriorDraws, Scan, UpperBound};
+use crate::gp::{Corridor, Observation, Posterior, Sampler, Scan, UpperBound};
 use crate::random::{Dice, Rng, best_of};
 use crate::simd::*;
 use crate::special::{LN_SQRT_TAU, normal_density, normal_tail};
@@ -186,11 +186,12 @@ impl Acquisition for ExpectedImprovement {
 fn improvement_range<S: Simd>(lead: f64x8<S>, sd: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
     // Past 24 the density is below 1e-125: the bound at 24 stands in, and nothing is assured.
     let x = (lead.abs() / sd).min(24.0);
-    // R(x) ≥ π/((π − 1)x + √(x² + 2π)) (Boyd 1959), which overstates 1 − x·R(x) by under 15%.
-    let root = (x * x + TAU).sqrt();
-    let tail = sd * exp(x * x * -0.5 - LN_SQRT_TAU) * (root - x) / (x * (PI - 1.0) + root);
-    let gain = lead.max(0.0);
-    (gain + x.simd_lt(24.0).select(tail * 0.85, splat(x.simd, 0.0)), gain + tail * (1.0 + 1e-9))
+    // A minimax fit to 1 − x·R(x), within 2.1 parts in a million up to 24.
+    let above = polynomial(x, [1.0, 0.582_477_4, 0.165_089_7, 0.021_965_2]);
+    let below = polynomial(x, [1.0, 1.835_813_2, 1.465_701_3, 0.650_732_3, 0.164_990_4, 0.021_966_8]);
+    let (gain, tail) = (lead.max(0.0), sd * exp(x * x * -0.5 - LN_SQRT_TAU) * (above / below));
+    let (low, high) = (gain + x.simd_lt(24.0).select(tail, splat(x.simd, 0.0)), gain + tail);
+    (low * (1.0 - 3e-6), high * (1.0 + 3e-6))
 }
 
 /// ln E[max(0, N(lead, sd²))], which stays finite far below the incumbent.
@@ -232,24 +233,15 @@ impl Acquisition for ImprovementChance {
     }
 }
 
-#[derive(Default)]
-pub struct Sampling {
-    draws: PriorDraws,
-    normals: Vec<f64>,
-}
-
-impl Acquisition for Sampling {
+impl Acquisition for Sampler {
     fn choose(&mut self, posterior: &mut Posterior, _: u64, dice: &mut Dice) -> usize {
-        posterior.keep_rows_few();
-        let draw = self.draws.next(posterior.prior(), dice);
-        self.normals.resize(padded(posterior.rows()), 0.0);
-        vectorized!(simd => dice.fill_normal(simd, &mut self.normals));
-        posterior.condition_draw(draw, &mut self.normals);
-        vectorized!(simd => best_of(simd, draw, &mut dice.rng))
+        let point = vectorized!(simd => best_of(simd, self.next(simd, posterior, dice), &mut dice.rng));
+        posterior.expect(point, &self.promise);
+        point
     }
 
     fn restart(&mut self) {
-        self.draws = PriorDraws::default();
+        *self = Self::default();
     }
 }
 

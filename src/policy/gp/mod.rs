@@ -4,12 +4,13 @@ mod acquisition;
 mod design;
 mod optimiser;
 
-use acquisition::{Acquisition, ExpectedImprovement, ImprovementChance, Kappa, Sampling, Ucb};
+use acquisition::{Acquisition, ExpectedImprovement, ImprovementChance, Kappa, Ucb};
 use design::Design;
 use optimiser::Optimiser;
 
 use super::PolicyKind;
 use crate::error::Invalid;
+use crate::gp::Sampler;
 use crate::limits;
 use crate::params::{About, Args, POSITIVE, Param};
 use crate::problem::Setting;
@@ -99,7 +100,7 @@ pub const GP_THOMPSON: PolicyKind = PolicyKind {
     },
     build: |args, setting, horizon| {
         let root_bytes = 8.0 * setting.actions() as f64 * setting.actions() as f64;
-        let player = player(args, setting, horizon, limits::JOINT_DRAW_POINTS, Sampling::default)?;
+        let player = player(args, setting, horizon, limits::JOINT_DRAW_POINTS, Sampler::default)?;
         let bytes = player.bytes + root_bytes;
         Ok(player.needing(bytes))
     },
