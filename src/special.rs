@@ -4,6 +4,7 @@
 //! shapes that 10⁶ pulls or replicates bring.
 
 use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::LazyLock;
 
 use libm::{erfc, exp, lgamma, log, log1p};
 
@@ -51,6 +52,11 @@ pub fn solve(mut low: f64, mut high: f64, start: f64, function: impl Fn(f64) -> 
 
 /// ln B(a, b).
 pub fn ln_beta(a: f64, b: f64) -> f64 {
+    static WHOLE: LazyLock<[f64; 256]> = LazyLock::new(|| std::array::from_fn(|whole| lgamma(whole as f64)));
+    let (whole_a, whole_b) = (a as usize, b as usize);
+    if a + b < 256.0 && whole_a as f64 == a && whole_b as f64 == b {
+        return WHOLE[whole_a] + WHOLE[whole_b] - WHOLE[whole_a + whole_b];
+    }
     if a.min(b) < 10.0 {
         return lgamma(a) + lgamma(b) - lgamma(a + b);
     }

@@ -39,10 +39,12 @@ impl Gamma {
 #[inline(always)]
 pub fn gamma_eight<S: Simd>(simd: S, shape: f64, dice: &mut Dice) -> f64x8<S> {
     // Small shapes are rejected often, and small whole ones are short sums of exponentials.
-    if shape <= 3.0 && f64::from(shape as i32) == shape {
-        let mut sum = splat(simd, 0.0);
-        for _ in 0..shape as i32 {
-            sum += load(simd, dice.exponentials(0), 0);
+    if (shape == 1.0) | (shape == 2.0) | (shape == 3.0) {
+        let mut sum = load(simd, dice.exponentials(0), 0);
+        for more in [2.0, 3.0] {
+            if shape >= more {
+                sum += load(simd, dice.exponentials(0), 0);
+            }
         }
         return sum;
     }
@@ -60,7 +62,8 @@ pub fn gamma_lanes<S: Simd>(shapes: f64x8<S>, dice: &mut Dice) -> f64x8<S> {
 
 #[inline(always)]
 fn spread(d: f64) -> f64 {
-    1.0 / (9.0 * d).sqrt()
+    // The root and the reciprocal need not wait for each other.
+    d.sqrt() * ((1.0 / 3.0) / d)
 }
 
 // The proposal d(1 + w)³ is kept with probability exp(3d(ln(1 + w) − w + w²/2 − w³/3)). That is at

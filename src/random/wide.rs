@@ -85,9 +85,14 @@ impl Dice {
     fn restock_exponentials(&mut self) {
         vectorized!(simd => {
             let mut words = Words::resume(simd, &self.lanes);
-            for pair in self.stock.exponentials.chunks_exact_mut(2 * LANES) {
-                store(-ln(open_unit(words.next())), pair, 0);
-                store(-ln(open_unit(words.next())), pair, LANES);
+            let mut ratios = [Lanes::default(); STOCK / LANES];
+            for (chunk, Lanes(later)) in self.stock.exponentials.chunks_exact_mut(LANES).zip(&mut ratios) {
+                let (whole, ratio) = begin_ln(open_unit(words.next()));
+                store(whole, chunk, 0);
+                store(ratio, later, 0);
+            }
+            for (chunk, Lanes(ratio)) in self.stock.exponentials.chunks_exact_mut(LANES).zip(&ratios) {
+                store(-finish_ln(load(simd, chunk, 0), load(simd, ratio, 0)), chunk, 0);
             }
             words.pause(&mut self.lanes);
         });
@@ -143,7 +148,12 @@ impl<S: Simd> Words<S> {
 fn box_muller<S: Simd>(source: &mut Words<S>, values: &mut [f64], mut meanwhile: impl FnMut(&mut Words<S>)) {
     let simd = source.0[0].simd;
     for pair in values.chunks_exact_mut(2 * LANES) {
-        store(ln(open_unit(source.next())) * -2.0, pair, 0);
+        let (whole, ratio) = begin_ln(open_unit(source.next()));
+        store(whole, pair, 0);
+        store(ratio, pair, LANES);
+    }
+    for pair in values.chunks_exact_mut(2 * LANES) {
+        store(finish_ln(load(simd, pair, 0), load(simd, pair, LANES)) * -2.0, pair, 0);
         meanwhile(source);
     }
     for pair in values.chunks_exact_mut(2 * LANES) {

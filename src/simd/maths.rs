@@ -73,14 +73,34 @@ pub fn quick_exp(x: f64) -> f64 {
 /// ln x for normal, positive x.
 #[inline(always)]
 pub fn ln<S: Simd>(x: f64x8<S>) -> f64x8<S> {
+    let (whole, ratio) = begin_ln(x);
+    finish_ln(whole, ratio)
+}
+
+/// With x = 2ᵏm, ln x = k ln 2 + 2 artanh r, where r = (m − 1)/(m + 1). Returns k ln 2 and r.
+#[inline(always)]
+pub fn begin_ln<S: Simd>(x: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
     const INTEGERS: f64 = (1u64 << 52) as f64;
     let moved = x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
     let power = f64x8::from_bits((moved >> 52) | INTEGERS.to_bits()) - (INTEGERS + 1023.0);
     let mantissa = f64x8::from_bits((moved & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
-    // ln m = 2 artanh((m − 1)/(m + 1))
-    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    let series: [f64; 10] = std::array::from_fn(|term| 2.0 / (2 * term + 1) as f64);
-    fused(ratio, polynomial(ratio * ratio, series), power * LN_2)
+    (power * LN_2, (mantissa - 1.0) / (mantissa + 1.0))
+}
+
+#[inline(always)]
+pub fn finish_ln<S: Simd>(whole: f64x8<S>, ratio: f64x8<S>) -> f64x8<S> {
+    // 2, 2/3, 2/5 and so on, shortened by Chebyshev economisation.
+    const SERIES: [f64; 8] = [
+        2.0,
+        0.666_666_666_666_676_5,
+        0.399_999_999_992_995_9,
+        0.285_714_287_612_027_6,
+        0.222_221_970_022_226_5,
+        0.181_836_343_976_442_97,
+        0.153_124_609_737_946_56,
+        0.148_103_626_653_127_37,
+    ];
+    fused(ratio, polynomial(ratio * ratio, SERIES), whole)
 }
 
 /// At most 1/x and within 0.3% of it, for positive x, in a fraction of a division's time.

@@ -97,9 +97,9 @@ impl<P: Posterior> Hot<P> {
         (self.best.0, self.best_arms) = (best.to_array(), arms.to_array());
     }
 
-    /// Uses up a step: the leader's draw, and the best rival's with its arm.
+    /// Uses up a step: the leader's draw as a fraction, and the best rival's with its arm.
     #[inline(always)]
-    pub fn next(&mut self, leader: &P) -> (f64, (f64, usize)) {
+    pub fn next(&mut self, leader: &P) -> ((f64, f64), (f64, usize)) {
         let lane = self.lane % LANES;
         self.lane += 1;
         (leader.draw_at(&self.members[0].ahead, lane), (self.best.0[lane], self.best_arms[lane] as usize))

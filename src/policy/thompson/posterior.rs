@@ -62,7 +62,8 @@ pub trait Posterior {
 
     fn draws<S: Simd>(&self, simd: S, ahead: &Self::Ahead) -> f64x8<S>;
 
-    fn draw_at(&self, ahead: &Self::Ahead, lane: usize) -> f64;
+    /// One of those draws as a fraction, so that comparing it takes no division.
+    fn draw_at(&self, ahead: &Self::Ahead, lane: usize) -> (f64, f64);
 
     /// The point about `z` standard deviations below the mean, on the scale of means.
     fn mean_below(&self, z: f64) -> f64;
@@ -151,8 +152,8 @@ impl Posterior for Beta {
     }
 
     #[inline(always)]
-    fn draw_at(&self, [losses, wins]: &Self::Ahead, lane: usize) -> f64 {
-        wins.0[lane] / losses.0[lane]
+    fn draw_at(&self, [losses, wins]: &Self::Ahead, lane: usize) -> (f64, f64) {
+        (wins.0[lane], losses.0[lane])
     }
 
     fn mean_below(&self, z: f64) -> f64 {
@@ -242,8 +243,8 @@ impl Posterior for Normal {
     }
 
     #[inline(always)]
-    fn draw_at(&self, ahead: &Lanes, lane: usize) -> f64 {
-        ahead.0[lane] * self.sd + self.mean
+    fn draw_at(&self, ahead: &Lanes, lane: usize) -> (f64, f64) {
+        (ahead.0[lane] * self.sd + self.mean, 1.0)
     }
 
     fn mean_below(&self, z: f64) -> f64 {
@@ -289,10 +290,10 @@ mod tests {
             let mut arm = Beta::new([2.0, 1.5]);
             let mut ahead = vectorized!(simd => arm.draw_ahead(simd, dice));
             let is_below: [bool; LANES] = std::array::from_fn(|lane| {
-                let odds = arm.draw_at(&ahead, lane);
+                let (wins, losses) = arm.draw_at(&ahead, lane);
                 arm.update(Rewards::one(rewards[lane]));
                 Beta::carry(&mut ahead, lane + 1, rewards[lane], dice);
-                odds < 1.0
+                wins < losses
             });
             below.iter_mut().zip(is_below).for_each(|(count, is_below)| *count += usize::from(is_below));
             both += usize::from(is_below[6] && is_below[7]);

@@ -161,14 +161,14 @@ impl<P: Posterior> Thinned<P> {
     /// One step at which the leader and the hot rivals are all drawn. `due` is the best cold draw above the cut.
     #[inline(always)]
     fn step(&mut self, due: Bid) -> usize {
-        let ((own, rival), cut) = (self.hot.next(&self.arms[self.leader]), self.threshold.cut.draw);
+        let (((above, below), rival), cut) = (self.hot.next(&self.arms[self.leader]), self.threshold.cut.draw);
         let rival = higher(rival, due);
-        if own > rival.0 && own > cut {
+        if above > below * rival.0.max(cut) {
             self.leader
         } else if rival.0 > cut {
             rival.1
         } else {
-            self.against_all_below(higher(rival, (own, self.leader)))
+            self.against_all_below(higher(rival, (above / below, self.leader)))
         }
     }
 
