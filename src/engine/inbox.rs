@@ -5,15 +5,17 @@
 use super::Final;
 use super::tally::Tally;
 use super::watch::Record;
+use crate::stats::SmallHistogram;
 
-const MOST_REPLICATES: usize = 64;
-const MOST_VALUES: usize = 1 << 15;
+const MOST_REPLICATES: usize = 128;
+const MOST_VALUES: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct Inbox {
     /// The cell that all of this is of.
     pub cell: usize,
     tally: Tally,
+    histograms: Vec<SmallHistogram>,
     /// Consecutive replicates that the tally lacks, but for their pulls.
     first: u64,
     finals: Vec<Final>,
@@ -42,12 +44,14 @@ impl Inbox {
     /// All that was added since the last time.
     pub fn take(&mut self) -> Tally {
         self.settle();
+        self.tally.absorb(std::mem::take(&mut self.histograms));
         std::mem::take(&mut self.tally)
     }
 
     fn settle(&mut self) {
         if !self.finals.is_empty() {
-            self.tally.add(self.first, &self.finals, &self.curves);
+            self.histograms.resize_with(self.curves.len() / self.finals.len(), SmallHistogram::default);
+            self.tally.add(self.first, &self.finals, &self.curves, &mut self.histograms);
             self.finals.clear();
             self.curves.clear();
         }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Final, Metric};
-use crate::stats::{Histogram, Level, MomentTree, Summary};
+use crate::stats::{Histogram, Level, MomentTree, SmallHistogram, Summary};
 use crate::study::{Case, Plan};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -22,21 +22,28 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Adds consecutive replicates, each with a row of `curves`.
-    pub fn add(&mut self, first: u64, finals: &[Final], curves: &[f64]) {
+    /// Adds consecutive replicates, each with a row of `curves`. The tally is whole only once it has
+    /// [absorbed](Self::absorb) the `small` histograms, one for each column.
+    pub fn add(&mut self, first: u64, finals: &[Final], curves: &[f64], small: &mut [SmallHistogram]) {
         match self.finals.range_mut(..first).next_back() {
             Some((start, run)) if start + run.len() as u64 == first => run.extend(finals),
             _ => drop(self.finals.insert(first, finals.to_vec())),
         }
-        let columns = curves.len() / finals.len();
+        let columns = small.len();
+        self.moments.add(first, curves, columns);
         self.histograms.resize_with(columns, Histogram::default);
         // A few histograms at a time stay in cache, and no count waits for the one before it.
-        for (part, histograms) in self.histograms.chunks_mut(16).enumerate() {
+        for (part, (small, full)) in small.chunks_mut(16).zip(self.histograms.chunks_mut(16)).enumerate() {
             for row in curves.chunks_exact(columns) {
-                histograms.iter_mut().zip(&row[16 * part..]).for_each(|(histogram, &value)| histogram.add(value));
+                for ((small, full), &value) in small.iter_mut().zip(&mut *full).zip(&row[16 * part..]) {
+                    small.add(value, full);
+                }
             }
         }
-        self.moments.add(first, curves, columns);
+    }
+
+    pub fn absorb(&mut self, small: Vec<SmallHistogram>) {
+        self.histograms.iter_mut().zip(small).for_each(|(full, small)| full.merge(&small));
     }
 
     pub fn merge(&mut self, mut other: Self) {

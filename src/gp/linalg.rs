@@ -82,7 +82,7 @@ pub fn subtract_rows_from_all(mut outs: [&mut [f64]; BATCH], rows: &[f64], strid
     let vectors = outs[0].len() / LANES;
     vectorized!(simd => for first in (0..weights.len()).step_by(BLOCK) {
         let block = Block { rows, stride, range: first..weights.len().min(first + BLOCK) };
-        let done = if has_wide_registers(simd) { block.subtract::<_, BATCH, 2>(simd, &mut outs, 0..vectors, |row| weights[row]) } else { 0 };
+        let done = if has_wide_registers(simd) { block.subtract::<_, BATCH, 3>(simd, &mut outs, 0..vectors, |row| weights[row]) } else { 0 };
         for (half, outs) in outs.as_chunks_mut::<HALF>().0.iter_mut().enumerate() {
             block.subtract::<_, HALF, 1>(simd, outs, done..vectors, |row| weights[row].as_chunks().0[half]);
         }

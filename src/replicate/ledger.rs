@@ -1,5 +1,7 @@
 //! Pays out rewards, and keeps the accounts of one replicate.
 
+use std::cell::Cell;
+
 use rand::{RngExt, SeedableRng};
 
 use super::{Floor, Rewards, Run, abort};
@@ -20,6 +22,11 @@ struct Account {
     action: u32,
     pulls: u64,
     sum: f64,
+}
+
+thread_local! {
+    /// The last ledger's `accounts` and `places`, cleared. Making them anew would take time for every action.
+    static SPARE: Cell<(Vec<Account>, Vec<u32>)> = Cell::default();
 }
 
 pub struct Ledger<'a> {
@@ -46,18 +53,20 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub(super) fn new(stage: &'a Stage, instance: &'a Instance, streams: Streams) -> Self {
-        let actions = stage.setting.actions();
+        let (accounts, mut places) = SPARE.take();
+        places.resize(stage.setting.actions(), 0);
+        // 93 bits for a gap leave 35 for the number of steps.
+        let shift = (92 - libm::ilogb(instance.largest_gap.max(1e-200))).min(900);
         Self {
             stage,
             instance,
             streams,
             packs_bits: stage.setting.law == Law::Bernoulli && stage.problem.changes().is_empty(),
-            accounts: Vec::with_capacity(actions.min(64)),
-            places: vec![0; actions],
+            accounts,
+            places,
             period: 0,
             regret: 0,
-            // 93 bits for a gap leave 35 for the number of steps.
-            units_per_gap: libm::scalbn(1.0, (92 - libm::ilogb(instance.largest_gap.max(1e-200))).min(900)),
+            units_per_gap: libm::scalbn(1.0, shift),
             reward: 0.0,
             best_plays: 0,
             least_gap: f64::INFINITY,
@@ -70,7 +79,9 @@ impl<'a> Ledger<'a> {
     pub fn metrics(&self) -> [f64; 4] {
         let steps = self.step as f64;
         let reward = self.stage.setting.orient(self.reward, steps);
-        [self.regret as f64 / self.units_per_gap, reward, self.least_gap, self.best_plays as f64 / steps]
+        // In halves, which the CPU converts by itself.
+        let units = (self.regret >> 64) as u64 as f64 * 2f64.powi(64) + self.regret as u64 as f64;
+        [units / self.units_per_gap, reward, self.least_gap, self.best_plays as f64 / steps]
     }
 
     /// The action and reward of the latest step, for a watcher that stops at every step.
@@ -105,11 +116,9 @@ impl<'a> Ledger<'a> {
     #[inline(always)]
     pub(super) fn pull(&mut self, action: usize) -> Rewards {
         let place = self.place(action);
-        let account = &mut self.accounts[place];
-        let reward = account.draw(self.stage, self.packs_bits);
-        account.sum += reward;
+        let reward = self.accounts[place].draw(self.stage, self.packs_bits);
         self.reward += reward;
-        self.book(place, 1, reward);
+        self.book(place, 1, reward).sum += reward;
         Rewards::one(reward)
     }
 
@@ -141,13 +150,14 @@ impl<'a> Ledger<'a> {
     }
 
     #[inline(always)]
-    fn book(&mut self, place: usize, pulls: u64, paid: f64) {
+    fn book(&mut self, place: usize, pulls: u64, paid: f64) -> &mut Account {
         let account = &mut self.accounts[place];
         account.pulls += pulls;
         self.step += pulls;
         self.regret += account.gap * u128::from(pulls);
         self.best_plays += if account.gap == 0 { pulls } else { 0 };
         self.latest = (account.action as usize, paid);
+        account
     }
 
     #[inline(always)]
@@ -191,6 +201,13 @@ impl<'a> Ledger<'a> {
         account.mean = self.instance.means(self.period)[account.action as usize];
         account.gap = ((gap * self.units_per_gap) as u128).max(u128::from(gap > 0.0));
         self.least_gap = self.least_gap.min(gap);
+    }
+}
+
+impl Drop for Ledger<'_> {
+    fn drop(&mut self) {
+        self.accounts.drain(..).for_each(|account| self.places[account.action as usize] = 0);
+        SPARE.set((std::mem::take(&mut self.accounts), std::mem::take(&mut self.places)));
     }
 }
 

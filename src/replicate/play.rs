@@ -38,8 +38,8 @@ pub struct Game<'a> {
 impl Game<'_> {
     pub(super) fn play<P: Policy>(&self, mut policy: P, watcher: &mut dyn Watcher) -> Option<usize> {
         let ledger = Ledger::new(self.stage, self.instance, self.streams);
-        let last_heard = self.feedback.last_heard(self.horizon);
-        let mut current = Match { game: self, ledger, watcher, watched: 0, pause: 0, last_heard, best_average: 0 };
+        let mut current =
+            Match { game: self, pulse: self.pulse, ledger, watcher, watched: 0, event: 0, pause: 0, best_heard: None };
         current.pause(&|| None);
         if !P::LEARNS && current.ledger.packs_bits() {
             current.play_blind(&mut policy)?;
@@ -48,7 +48,7 @@ impl Game<'_> {
         } else {
             current.play_delayed(&mut policy)?;
         }
-        let recommended = policy.recommend().unwrap_or(current.best_average);
+        let recommended = policy.recommend().or(current.best_heard).unwrap_or_else(|| current.ledger.best_average());
         if recommended >= self.stage.setting.actions() {
             super::abort(format!("recommended action {recommended}, which does not exist"));
         }
@@ -59,15 +59,17 @@ impl Game<'_> {
 /// A game in progress. Its loops return `None` when told to stop.
 struct Match<'a> {
     game: &'a Game<'a>,
+    pulse: &'a Pulse,
     ledger: Ledger<'a>,
     watcher: &'a mut dyn Watcher,
     /// The step that the watcher waits for.
     watched: u64,
-    /// The next step after which something other than play happens.
+    /// The next step after which the game itself needs attention.
+    event: u64,
+    /// The earlier of those two.
     pause: u64,
-    /// The last step whose reward arrives in time, and the best action by the rewards up to it.
-    last_heard: u64,
-    best_average: usize,
+    /// The best action by the rewards that arrive in time, if some do not.
+    best_heard: Option<usize>,
 }
 
 impl Match<'_> {
@@ -156,8 +158,8 @@ impl Match<'_> {
             // A copy, so that it need be in memory only on this rare path.
             self.pause(&{ posterior });
         }
-        self.game.pulse.step.store(self.ledger.step, Relaxed);
-        (!self.game.pulse.stop.load(Relaxed)).then_some(())
+        self.pulse.step.store(self.ledger.step, Relaxed);
+        (!self.pulse.stop.load(Relaxed)).then_some(())
     }
 
     #[inline(never)]
@@ -166,15 +168,22 @@ impl Match<'_> {
         if step == self.watched {
             self.watched = self.watcher.read(&self.ledger, posterior);
         }
-        if step == self.last_heard {
-            self.best_average = self.ledger.best_average();
+        if step == self.event {
+            self.attend(step);
         }
-        let changes = self.game.stage.problem.changes();
-        if changes.get(self.ledger.period) == Some(&step) && step < self.game.horizon {
+        self.pause = self.watched.min(self.event);
+    }
+
+    fn attend(&mut self, step: u64) {
+        let (horizon, changes) = (self.game.horizon, self.game.stage.problem.changes());
+        let last_heard = self.game.feedback.last_heard(horizon);
+        if step == last_heard && step < horizon {
+            self.best_heard = Some(self.ledger.best_average());
+        }
+        if changes.get(self.ledger.period) == Some(&step) && step < horizon {
             self.ledger.enter_next_period();
         }
-        let next_change = changes.get(self.ledger.period).copied().unwrap_or(0);
-        let events = [self.watched, self.last_heard, next_change, self.game.horizon];
-        self.pause = events.into_iter().filter(|&event| event > step).fold(step + LONGEST_STRETCH, u64::min);
+        let events = [last_heard, changes.get(self.ledger.period).copied().unwrap_or(0), horizon];
+        self.event = events.into_iter().filter(|&event| event > step).fold(step + LONGEST_STRETCH, u64::min);
     }
 }

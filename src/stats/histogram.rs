@@ -12,51 +12,64 @@ const GRAIN: usize = 64;
 
 /// Counts of rounded values. Merging only adds integers, so the order never matters.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Histogram {
+pub struct Histogram<Count = u32> {
     /// The positive values, then the negative ones by magnitude.
-    sides: [Buckets; 2],
+    sides: [Buckets<Count>; 2],
     zeros: u32,
     least: f64,
     greatest: f64,
 }
 
+/// A histogram whose counts take one byte, so that hundreds of them stay in cache. What overflows is
+/// carried into a full one, and the rest is merged into that in the end.
+pub type SmallHistogram = Histogram<u8>;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Buckets {
+struct Buckets<Count> {
     first: usize,
-    counts: Vec<u32>,
+    counts: Vec<Count>,
 }
 
-impl Default for Histogram {
+impl<Count: Default> Default for Histogram<Count> {
     fn default() -> Self {
         Self { sides: Default::default(), zeros: 0, least: f64::INFINITY, greatest: f64::NEG_INFINITY }
     }
 }
 
-impl Histogram {
+impl SmallHistogram {
     #[inline(always)]
-    pub fn add(&mut self, value: f64) {
+    pub fn add(&mut self, value: f64, full: &mut Histogram) {
         self.least = if value < self.least { value } else { self.least };
         self.greatest = if value > self.greatest { value } else { self.greatest };
         let magnitude = value.abs().to_bits();
         let key = ((magnitude + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS) as usize;
-        let side = &mut self.sides[usize::from(value < 0.0)];
+        let sign = usize::from(value < 0.0);
+        let side = &mut self.sides[sign];
         // Zeros are often half of the values, so they are counted without a branch.
         self.zeros += u32::from(magnitude == 0);
         match side.counts.get_mut(select_unpredictable(magnitude == 0, 0, key.wrapping_sub(side.first))) {
-            Some(count) => *count += u32::from(magnitude != 0),
+            Some(count) => {
+                let (sum, overflows) = count.overflowing_add(u8::from(magnitude != 0));
+                *count = sum;
+                if overflows {
+                    full.sides[sign].covering(key, 1)[0] += 1 << u8::BITS;
+                }
+            }
             None if magnitude == 0 => {}
-            None => side.covering(key, 1)[0] += 1,
+            None => side.covering(key, 1)[0] = 1,
         }
     }
+}
 
-    pub fn merge(&mut self, other: &Self) {
+impl Histogram {
+    pub fn merge(&mut self, other: &Histogram<impl Copy + Into<u32>>) {
         (self.least, self.greatest) = (self.least.min(other.least), self.greatest.max(other.greatest));
         self.zeros += other.zeros;
         for (own, other) in self.sides.iter_mut().zip(&other.sides).filter(|(_, other)| !other.counts.is_empty()) {
             own.covering(other.first, other.counts.len())
                 .iter_mut()
                 .zip(&other.counts)
-                .for_each(|(own, count)| *own += count);
+                .for_each(|(own, &count)| *own += count.into());
         }
     }
 
@@ -75,22 +88,24 @@ impl Histogram {
     }
 }
 
-impl Buckets {
+impl<Count: Copy + Default> Buckets<Count> {
     /// The counts of `length` buckets from `key` on, made if need be.
     #[cold]
-    fn covering(&mut self, key: usize, length: usize) -> &mut [u32] {
+    fn covering(&mut self, key: usize, length: usize) -> &mut [Count] {
         let (low, high) = (key / GRAIN * GRAIN, (key + length).next_multiple_of(GRAIN));
         if self.counts.is_empty() {
             self.first = low;
         }
         if low < self.first {
-            self.counts.splice(..0, std::iter::repeat_n(0, self.first - low));
+            self.counts.splice(..0, std::iter::repeat_n(Count::default(), self.first - low));
             self.first = low;
         }
-        self.counts.resize(self.counts.len().max(high - self.first), 0);
+        self.counts.resize(self.counts.len().max(high - self.first), Count::default());
         &mut self.counts[key - self.first..][..length]
     }
+}
 
+impl Buckets<u32> {
     /// The count up to the end of each grain.
     fn running_totals(&self) -> Vec<u32> {
         let add = |total: &mut u32, grain: &[u32]| {
@@ -118,12 +133,18 @@ mod tests {
     #[test]
     fn every_rank_is_within_a_fifth_of_a_percent() {
         let mut rng = crate::random::tests::rng(0);
-        let mut values: Vec<f64> =
-            (0..5000).map(|_| crate::random::normal(&mut rng).powi(7)).chain([0.0; 99]).collect();
-        let mut halves = [Histogram::default(), Histogram::default()];
-        values.iter().enumerate().for_each(|(index, &value)| halves[index % 2].add(value));
-        let [mut whole, other] = halves;
-        whole.merge(&other);
+        let spread = (0..5000).map(|_| crate::random::normal(&mut rng).powi(7));
+        let mut values: Vec<f64> = spread.chain([0.0; 99]).chain([3.0; 1024]).chain([-0.7; 1500]).collect();
+        let mut halves = <[(SmallHistogram, Histogram); 2]>::default();
+        for (index, &value) in values.iter().enumerate() {
+            let (small, full) = &mut halves[index % 2];
+            small.add(value, full);
+        }
+        let mut whole = Histogram::default();
+        for (small, full) in &halves {
+            whole.merge(small);
+            whole.merge(full);
+        }
         values.sort_by(f64::total_cmp);
         let nth = whole.ranks();
         for (rank, value) in (0..).zip(values) {

@@ -8,7 +8,7 @@ mod student;
 
 pub use compare::Comparison;
 pub(crate) use compare::holm;
-pub(crate) use histogram::Histogram;
+pub(crate) use histogram::{Histogram, SmallHistogram};
 pub(crate) use interval::Level;
 pub(crate) use moments::{MomentTree, Moments};
 use serde::{Deserialize, Serialize};

@@ -119,20 +119,21 @@ impl Node {
         if rows.len() == columns {
             return Self { first, count: 1, values: rows.to_vec() };
         }
-        let mut values = vec![0.0; rows.len() / 2 * 3];
-        vectorized!(_ => {
-            for (node, pair) in values.chunks_exact_mut(3 * columns).zip(rows.chunks_exact(2 * columns)) {
-                node[..columns].copy_from_slice(&pair[..columns]);
-                join(node, &pair[columns..], 1);
-            }
-            for level in 1..(rows.len() / columns).ilog2() {
-                for pair in values.chunks_exact_mut((3 * columns) << level) {
-                    let (left, right) = pair.split_at_mut(pair.len() / 2);
-                    join(&mut left[..3 * columns], &right[..3 * columns], 1 << level);
-                }
+        let (count, width) = (rows.len() / columns, 3 * columns);
+        // A stack of subtrees, in which each pair of rows carries like a bit added to a binary counter.
+        let mut stack = vec![0.0; count.ilog2() as usize * width];
+        vectorized!(_ => for (index, pair) in rows.chunks_exact(2 * columns).enumerate() {
+            let depth = index.count_ones() as usize;
+            let node = &mut stack[depth * width..][..width];
+            node[..columns].copy_from_slice(&pair[..columns]);
+            node[columns..].fill(0.0);
+            join(node, &pair[columns..], 1);
+            for level in 1..=index.trailing_ones() as usize {
+                let (left, right) = stack[(depth - level) * width..].split_at_mut(width);
+                join(left, &right[..width], 1 << level);
             }
         });
-        Self { first, count: (rows.len() / columns) as u64, values: values[..3 * columns].to_vec() }
+        Self { first, count: count as u64, values: stack[..width].to_vec() }
     }
 
     fn joined(mut self, right: &Self) -> Self {

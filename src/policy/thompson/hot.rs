@@ -8,16 +8,17 @@ use crate::random::Dice;
 use crate::replicate::Rewards;
 use crate::simd::*;
 
-struct Member<P: Posterior> {
+struct Rival<P: Posterior> {
     arm: usize,
     ahead: P::Ahead,
     draws: Lanes,
 }
 
-/// The leader has the first place.
 pub struct Hot<P: Posterior> {
-    members: Vec<Member<P>>,
-    /// For each step, the best rival's draw, and its arm.
+    leader: P::Ahead,
+    rivals: Vec<Rival<P>>,
+    cut: f64,
+    /// For each step, the best rival's draw and its arm; or the cut, if that is higher.
     best: Lanes,
     best_arms: [u64; LANES],
     /// The lane that the next step uses.
@@ -26,22 +27,25 @@ pub struct Hot<P: Posterior> {
 
 impl<P: Posterior> Hot<P> {
     pub fn with_capacity(capacity: usize) -> Self {
-        Self { members: Vec::with_capacity(capacity), best: Lanes::default(), best_arms: [0; LANES], lane: LANES }
+        let (leader, cut, best, best_arms) = Default::default();
+        Self { leader, rivals: Vec::with_capacity(capacity), cut, best, best_arms, lane: LANES }
     }
 
-    pub fn len(&self) -> usize {
-        self.members.len()
+    pub fn rivals(&self) -> usize {
+        self.rivals.len()
     }
 
-    pub fn clear(&mut self) {
-        self.members.clear();
+    /// Drops all rivals and draws.
+    pub fn restart(&mut self, cut: f64) {
+        self.rivals.clear();
+        (self.cut, self.lane) = (cut, LANES);
     }
 
-    /// Adds an arm, and returns its place.
+    /// Adds a rival, and returns its place.
     pub fn push(&mut self, arm: usize) -> usize {
-        self.members.push(Member { arm, ahead: P::Ahead::default(), draws: Lanes::default() });
+        self.rivals.push(Rival { arm, ahead: P::Ahead::default(), draws: Lanes::default() });
         self.lane = LANES;
-        self.members.len() - 1
+        self.rivals.len() - 1
     }
 
     /// For how many more steps there are draws.
@@ -51,57 +55,67 @@ impl<P: Posterior> Hot<P> {
     }
 
     #[inline(always)]
-    pub fn draw_ahead<S: Simd>(&mut self, simd: S, arms: &[P], dice: &mut Dice) {
-        for member in &mut self.members {
-            member.ahead = arms[member.arm].draw_ahead(simd, dice);
-            member.draws.0 = arms[member.arm].draws(simd, &member.ahead).to_array();
+    pub fn draw_ahead<S: Simd>(&mut self, simd: S, arms: &[P], leader: usize, dice: &mut Dice) {
+        for rival in &mut self.rivals {
+            rival.ahead = arms[rival.arm].draw_ahead(simd, dice);
+            rival.draws.0 = arms[rival.arm].draws(simd, &rival.ahead).to_array();
         }
-        self.lane = 0;
+        (self.leader, self.lane) = (arms[leader].draw_ahead(simd, dice), 0);
         self.rank(simd);
     }
 
     /// Takes in the leader's rewards.
     #[inline(always)]
     pub fn observe_leader(&mut self, rewards: Rewards, dice: &mut Dice) {
-        self.carry(0, rewards, dice);
+        if self.keeps_draws(rewards) {
+            P::carry(&mut self.leader, self.lane, rewards.sum, dice);
+        }
     }
 
     /// Takes in the rewards of the rival at `place`, whose `posterior` has them already.
     #[inline(always)]
     pub fn observe_rival(&mut self, place: usize, posterior: &P, rewards: Rewards, dice: &mut Dice) {
-        vectorized!(simd => if self.carry(place, rewards, dice) {
-            self.members[place].draws.0 = posterior.draws(simd, &self.members[place].ahead).to_array();
-            self.rank(simd);
-        });
+        if self.keeps_draws(rewards) {
+            let reward = rewards.sum;
+            vectorized!(simd => {
+                let rival = &mut self.rivals[place];
+                P::carry(&mut rival.ahead, self.lane, reward, dice);
+                rival.draws.0 = posterior.draws(simd, &rival.ahead).to_array();
+                self.rank(simd);
+            });
+        }
     }
 
-    /// Returns whether any draws are left. Several rewards at once are cheaper to draw anew for.
+    /// Whether any draws are left to carry over. Several rewards at once are cheaper to draw anew for.
     #[inline(always)]
-    fn carry(&mut self, place: usize, rewards: Rewards, dice: &mut Dice) -> bool {
-        if rewards.count == 1 && self.lane < LANES {
-            P::carry(&mut self.members[place].ahead, self.lane, rewards.sum, dice);
-            return true;
+    fn keeps_draws(&mut self, rewards: Rewards) -> bool {
+        if rewards.count > 1 {
+            self.lane = LANES;
         }
-        self.lane = LANES;
-        false
+        self.lane < LANES
     }
 
     /// Finds the best rival at each step.
     #[inline(always)]
     fn rank<S: Simd>(&mut self, simd: S) {
-        let (mut best, mut arms) = (splat(simd, f64::NEG_INFINITY), u64x8::splat(simd, 0));
-        for member in &self.members[1..] {
-            let draws = load(simd, &member.draws.0, 0);
-            (best, arms) = (best.max(draws), draws.simd_gt(best).select(u64x8::splat(simd, member.arm as u64), arms));
+        let (mut best, mut arms) = (splat(simd, self.cut), u64x8::splat(simd, 0));
+        for rival in &self.rivals {
+            let draws = load(simd, &rival.draws.0, 0);
+            (best, arms) = (best.max(draws), draws.simd_gt(best).select(u64x8::splat(simd, rival.arm as u64), arms));
         }
         (self.best.0, self.best_arms) = (best.to_array(), arms.to_array());
     }
 
-    /// Uses up a step: the leader's draw as a fraction, and the best rival's with its arm.
+    /// Uses up a step: the leader's draw as a fraction, and what it has to beat, with that rival.
     #[inline(always)]
     pub fn next(&mut self, leader: &P) -> ((f64, f64), (f64, usize)) {
         let lane = self.lane % LANES;
         self.lane += 1;
-        (leader.draw_at(&self.members[0].ahead, lane), (self.best.0[lane], self.best_arms[lane] as usize))
+        (leader.draw_at(&self.leader, lane), (self.best.0[lane], self.best_arms[lane] as usize))
+    }
+
+    /// Each rival's draw at the step just used, with its arm.
+    pub fn latest(&self) -> impl Iterator<Item = (f64, usize)> {
+        self.rivals.iter().map(|rival| (rival.draws.0[self.lane - 1], rival.arm))
     }
 }

@@ -90,8 +90,7 @@ impl<P: Posterior> Thinned<P> {
         self.threshold = if all_hot { Threshold::none() } else { self.threshold.next(&mut self.arms, self.leader) };
         (self.review_at, self.work_left) = (2 * step + 60, PATIENCE * (self.arms.len() + 4) as f64);
 
-        self.hot.clear();
-        self.hot.push(self.leader);
+        self.hot.restart(self.threshold.cut.draw);
         self.heard.drain(..).for_each(|arm| self.is_heard[arm] = false);
         let most_cold = if self.threshold.guard.is_some() { MOST_MASS } else { HOT_MASS };
         for arm in 0..self.arms.len() {
@@ -136,7 +135,7 @@ impl<P: Posterior> Thinned<P> {
             self.is_heard[arm] = false;
             self.assign(arm, step, if self.threshold.guard.is_some() { MOST_MASS } else { 2.0 * HOT_MASS });
         }
-        if self.threshold.guard.is_some() && self.hot.len() > 1 {
+        if self.threshold.guard.is_some() && self.hot.rivals() > 0 {
             self.review(step);
         }
         let next_event = self.calendar.first().0.min(self.review_at);
@@ -147,8 +146,8 @@ impl<P: Posterior> Thinned<P> {
             };
         }
         if self.hot.steps_left() == 0 {
-            self.hot.draw_ahead(simd, &self.arms, &mut self.dice);
-            self.work_left -= LANES as f64 * (STEP + HOT * (self.hot.len() - 1) as f64);
+            self.hot.draw_ahead(simd, &self.arms, self.leader, &mut self.dice);
+            self.work_left -= LANES as f64 * (STEP + HOT * self.hot.rivals() as f64);
         }
 
         let due = if next_event == step { self.draw_due(step).0 } else { NO_BID };
@@ -163,12 +162,12 @@ impl<P: Posterior> Thinned<P> {
     fn step(&mut self, due: Bid) -> usize {
         let (((above, below), rival), cut) = (self.hot.next(&self.arms[self.leader]), self.threshold.cut.draw);
         let rival = higher(rival, due);
-        if above > below * rival.0.max(cut) {
+        if above > below * rival.0 {
             self.leader
         } else if rival.0 > cut {
             rival.1
         } else {
-            self.against_all_below(higher(rival, (above / below, self.leader)))
+            self.against_all_below(self.hot.latest().fold((above / below, self.leader), higher))
         }
     }
 
