@@ -34,6 +34,9 @@ impl Tally {
         self.histograms.resize_with(columns, Histogram::default);
         // A few histograms at a time stay in cache, and no count waits for the one before it.
         for (part, (small, full)) in small.chunks_mut(16).zip(self.histograms.chunks_mut(16)).enumerate() {
+            if finals.len() >= 32 {
+                small.iter().for_each(SmallHistogram::prefetch);
+            }
             for row in curves.chunks_exact(columns) {
                 for ((small, full), &value) in small.iter_mut().zip(&mut *full).zip(&row[16 * part..]) {
                     small.add(value, full);

@@ -98,7 +98,13 @@ impl Geometric {
     /// The failures before the next success; beyond any horizon if the chance is 0.
     #[inline]
     pub fn wait(self, rng: &mut Rng) -> u64 {
-        (exponential(rng) * self.mean_wait).min(1e12) as i64 as u64
+        self.wait_from(exponential(rng))
+    }
+
+    /// The same, made from a standard exponential draw.
+    #[inline]
+    pub fn wait_from(self, exponential: f64) -> u64 {
+        (exponential * self.mean_wait).min(1e12) as i64 as u64
     }
 }
 

@@ -81,6 +81,15 @@ impl Dice {
         self.stock.exponentials[start..].first_chunk().expect("just restocked")
     }
 
+    #[inline(always)]
+    pub fn exponential(&mut self) -> f64 {
+        if self.spent >= STOCK {
+            self.restock_exponentials();
+        }
+        self.spent += 1;
+        self.stock.exponentials[(self.spent - 1) % STOCK]
+    }
+
     #[inline(never)]
     fn restock_exponentials(&mut self) {
         vectorized!(simd => {

@@ -37,6 +37,12 @@ impl<Count: Default> Default for Histogram<Count> {
 }
 
 impl SmallHistogram {
+    /// Reads its counts into the cache, which is much faster in order than one miss at a time.
+    pub fn prefetch(&self) {
+        let lines = self.sides.iter().map(|side| side.counts.iter().step_by(GRAIN).fold(0, |all, count| all | count));
+        std::hint::black_box(lines.max());
+    }
+
     #[inline(always)]
     pub fn add(&mut self, value: f64, full: &mut Histogram) {
         self.least = if value < self.least { value } else { self.least };

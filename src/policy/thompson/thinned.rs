@@ -12,7 +12,7 @@ use super::hot::Hot;
 use super::posterior::{Envelope, Posterior};
 use super::threshold::{DRAW, EVENT, HOT, HOT_MASS, MOST_MASS, STEP, Threshold};
 use crate::policy::arms::Arms;
-use crate::random::{Dice, Geometric, best_scoring, exponential};
+use crate::random::{Dice, Geometric, best_scoring};
 use crate::replicate::{Policy, Rewards, Run};
 use crate::simd::*;
 
@@ -101,7 +101,7 @@ impl<P: Posterior> Thinned<P> {
         self.roles[self.leader] = Role::Leader;
         let due = self.threshold.guard.map_or(Calendar::NEVER, |guard| {
             self.leader_wait = Geometric::new(guard.mass);
-            step + self.leader_wait.wait(&mut self.dice.rng)
+            step + self.leader_wait.wait_from(self.dice.exponential())
         });
         self.calendar.set(self.leader, due);
     }
@@ -113,7 +113,7 @@ impl<P: Posterior> Thinned<P> {
         if envelope.above() < most_cold {
             let wait = Geometric::new(envelope.mass);
             self.roles[arm] = Role::Cold(envelope, wait);
-            self.calendar.set(arm, step + wait.wait(&mut self.dice.rng));
+            self.calendar.set(arm, step + wait.wait_from(self.dice.exponential()));
         } else {
             self.roles[arm] = Role::Hot(self.hot.push(arm));
             self.calendar.set(arm, Calendar::NEVER);
@@ -203,7 +203,7 @@ impl<P: Posterior> Thinned<P> {
                     .flatten();
                 self.leader_wait
             };
-            self.calendar.set(arm, step + 1 + wait.wait(&mut self.dice.rng));
+            self.calendar.set(arm, step + 1 + wait.wait_from(self.dice.exponential()));
         }
         (best, own)
     }
@@ -211,8 +211,8 @@ impl<P: Posterior> Thinned<P> {
     /// A draw from the envelope, kept with the ratio of the density to it.
     #[inline]
     fn draw_beyond(&mut self, arm: usize, envelope: Envelope) -> Option<f64> {
-        let offset = -exponential(&mut self.dice.rng) / envelope.slope;
-        self.arms[arm].beyond(&self.threshold.cut, offset, exponential(&mut self.dice.rng))
+        let offset = -self.dice.exponential() / envelope.slope;
+        self.arms[arm].beyond(&self.threshold.cut, offset, self.dice.exponential())
     }
 
     /// The winner when `best` is below the cut, and so is every cold rival.
