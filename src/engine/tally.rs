@@ -9,6 +9,9 @@ use super::{Final, Metric};
 use crate::stats::{Histogram, Level, MomentTree, SmallHistogram, Summary};
 use crate::study::{Case, Plan};
 
+/// Fewer replicates than this touch too few of a histogram's counts to pay for reading them all.
+const WORTH_PREFETCHING: usize = 32;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tally {
     /// Runs of consecutive replicates, by their first.
@@ -34,7 +37,7 @@ impl Tally {
         self.histograms.resize_with(columns, Histogram::default);
         // A few histograms at a time stay in cache, and no count waits for the one before it.
         for (part, (small, full)) in small.chunks_mut(16).zip(self.histograms.chunks_mut(16)).enumerate() {
-            if finals.len() >= 32 {
+            if finals.len() >= WORTH_PREFETCHING {
                 small.iter().for_each(SmallHistogram::prefetch);
             }
             for row in curves.chunks_exact(columns) {

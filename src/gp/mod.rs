@@ -18,7 +18,6 @@ mod columns;
 mod corridor;
 mod factor;
 mod fit;
-
 mod kernel;
 mod linalg;
 mod model;

@@ -169,17 +169,18 @@ impl UpperBound {
             return false;
         }
         vectorized!(simd => {
-                let list = &mut *self.list;
-                let (mean, _, weights, _) = list.current(simd, posterior.noise());
-                for member in lanes_of(weights.simd_ne(0.0).to_bitmask()) {
-                    let column = posterior.with_column(list.points[member]).2;
-                    for (mean, covariance) in flat_mut(&mut self.outside_mean).chunks_exact_mut(LANES).zip(vectors(simd, column)) {
-        store(load(simd, mean, 0) + covariance * weights[member], mean, 0);
-        }
+            let list = &mut *self.list;
+            let (mean, _, weights, _) = list.current(simd, posterior.noise());
+            for member in lanes_of(weights.simd_ne(0.0).to_bitmask()) {
+                let column = vectors(simd, posterior.with_column(list.points[member]).2);
+                for (mean, covariance) in flat_mut(&mut self.outside_mean).chunks_exact_mut(LANES).zip(column) {
+                    store(load(simd, mean, 0) + covariance * weights[member], mean, 0);
                 }
-                (list.weights, list.checked_mean) = ((load(simd, &list.weights, 0) - weights).to_array(), mean.to_array());
-                self.bound_outsiders(simd, kappa, top)
-            })
+            }
+            list.weights = (load(simd, &list.weights, 0) - weights).to_array();
+            list.checked_mean = mean.to_array();
+            self.bound_outsiders(simd, kappa, top)
+        })
     }
 
     #[inline(always)]

@@ -81,6 +81,7 @@ impl Dice {
         self.stock.exponentials[start..].first_chunk().expect("just restocked")
     }
 
+    /// One standard exponential.
     #[inline(always)]
     pub fn exponential(&mut self) -> f64 {
         if self.spent >= STOCK {
