@@ -45,7 +45,6 @@ struct Imed {
     blocks: Vec<Block>,
     /// Each arm's ln p and ln(1 − p).
     logs: Vec<[f64; 2]>,
-
     rng: Rng,
 }
 

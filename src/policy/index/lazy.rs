@@ -2,7 +2,6 @@
 //! scored only where that bound could lead.
 
 use super::engine::{Engine, Index};
-
 use crate::random::best_of;
 use crate::replicate::{Policy, Rewards, Run};
 use crate::simd::*;
