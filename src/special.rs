@@ -31,7 +31,7 @@ pub fn normal_quantile_above(tail: f64) -> f64 {
 
 /// The root in `[low, high]` of a rising function that returns its value and two derivatives.
 /// Halley's method, with bisection whenever it would leave the bracket.
-pub fn solve(mut low: f64, mut high: f64, start: f64, function: impl Fn(f64) -> [f64; 3]) -> f64 {
+pub fn solve(mut low: f64, mut high: f64, start: f64, mut function: impl FnMut(f64) -> [f64; 3]) -> f64 {
     let mut x = if start > low && start < high { start } else { 0.5 * (low + high) };
     for _ in 0..200 {
         let [value, slope, curvature] = function(x);

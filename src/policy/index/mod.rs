@@ -8,7 +8,7 @@ mod linear;
 use engine::{Engine, Index, Levels};
 pub use epsilon_greedy::EPSILON_GREEDY;
 use lazy::Lazy;
-use libm::{exp, expm1, log, log1p};
+use libm::{expm1, log, log1p};
 use linear::Linear;
 
 use super::arms::{NOISE, Noise};
@@ -179,23 +179,28 @@ impl Index for Divergence {
         let width = (2.0 * budget / (p * (1.0 - p))).sqrt();
         let lean = (2.0 * p - 1.0) * width / 6.0;
         let guess = if lean > 0.0 { width * (1.0 + lean * (1.0 + lean).min(3.0)) } else { width / (1.0 - lean) };
-        let shift = solve(0.0, 700.0, guess, |shift| {
+        let mut last = (0.0, p);
+        let shift = solve(0.0, 700.0, guess * (1.0 + budget / 6.0), |shift| {
             let growth = expm1(shift);
             let raised = p + p * (1.0 - p) * growth / (1.0 + p * growth);
+            last = (shift, raised);
             [log1p(p * growth) - p * shift - budget, raised - p, raised * (1.0 - raised)]
         });
-        p / (p + (1.0 - p) * exp(-shift))
+        // The last step is so short that two terms of a series carry the mean over it.
+        let (step, raised) = (shift - last.0, last.1);
+        (raised + raised * (1.0 - raised) * step * (1.0 + (0.5 - raised) * step)).min(1.0)
     }
 
     fn sums_needed(&self, pulls: [f64; 2], level: f64, bar: f64) -> Option<[f64; 2]> {
-        let ln_loss = log1p(-bar);
+        let (ln_loss, variance) = (log1p(-bar), bar * (1.0 - bar));
         let ln_odds = log(bar) - ln_loss;
         let needed = |pulls: f64| {
             let budget = level / pulls;
             if -ln_loss < budget {
                 return -1e-9;
             }
-            let guess = bar - (2.0 * budget * bar * (1.0 - bar)).sqrt() + budget * (1.0 - 2.0 * bar) / 3.0;
+            let width = (2.0 * budget * variance).sqrt();
+            let guess = bar - width + budget * ((1.0 - 2.0 * bar) / 3.0 + width * (2.0 + 1.0 / variance) / 36.0);
             let constant = budget + ln_loss;
             pulls
                 * solve(0.0, bar, guess, |p| {
