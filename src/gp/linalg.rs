@@ -54,24 +54,22 @@ pub fn subtract_rows(out: &mut [f64], rows: &[f64], stride: usize, weights: &[f6
 pub fn subtract_spaced(out: &mut [f64], rows: &[f64], stride: usize, count: usize, weights: &[f64], spacing: usize) {
     let (vectors, outs, weights) = (out.len() / LANES, &mut [out], |row: usize| [weights[row * spacing]]);
     // A tile of few vectors waits on its own sums, so the last one takes all that remain.
+    macro_rules! tiles {
+        ($simd:ident, $block:ident, $width:literal, last: $($last:literal)*) => {
+            let done = $block.subtract::<_, 1, $width>($simd, outs, 0..vectors.saturating_sub($width), weights);
+            match vectors - done {
+                $($last => $block.subtract::<_, 1, $last>($simd, outs, done..vectors, weights),)*
+                _ => 0,
+            };
+        };
+    }
     let rows_at_once = if vectors < 16 { count.max(1) } else { BLOCK };
     vectorized!(simd => for first in (0..count).step_by(rows_at_once) {
         let block = Block { rows, stride, range: first..count.min(first + rows_at_once) };
         if has_wide_registers(simd) {
-            let last = if vectors < 16 { vectors } else { 8 + vectors % 8 };
-            macro_rules! last_tile {
-                ($($width:literal)*) => {
-                    match last {
-                        $($width => block.subtract::<_, 1, $width>(simd, outs, vectors - last..vectors, weights),)*
-                        _ => 0,
-                    }
-                };
-            }
-            block.subtract::<_, 1, 8>(simd, outs, 0..vectors - last, weights);
-            last_tile!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+            tiles!(simd, block, 8, last: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
         } else {
-            let done = block.subtract::<_, 1, 4>(simd, outs, 0..vectors, weights);
-            block.subtract::<_, 1, 1>(simd, outs, done..vectors, weights);
+            tiles!(simd, block, 4, last: 1 2 3 4 5 6 7);
         }
     });
 }
