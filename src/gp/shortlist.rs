@@ -7,7 +7,7 @@
 use ndarray::Array1;
 
 use super::corridor::{Corridor, Standing};
-use super::linalg::{aligned_zeros, flat, flat_mut};
+use super::linalg::{aligned_zeros, flat, flat_mut, subtract_rows};
 use super::{Observation, Posterior};
 use crate::random::{Rng, best_of, tie_break};
 use crate::simd::*;
@@ -35,6 +35,8 @@ struct Shortlist {
     sums: Lanes,
     points: [usize; LANES],
     members: usize,
+    /// The members that have been played, in the order of their first plays, and how many.
+    played: ([usize; LANES], usize),
     active: usize,
     /// The number and sum of the active member's latest rewards.
     run: (f64, f64),
@@ -59,6 +61,8 @@ pub struct UpperBound {
     /// Means at the last check, and −∞ at the members.
     outside_mean: Array1<f64>,
     sd: Array1<f64>,
+    /// A row for each member played: its base covariance with every point.
+    columns: Array1<f64>,
     scores: Vec<f64>,
     /// Steps to let pass before looking for a corridor again, and how many after the next failure.
     rest: u32,
@@ -68,12 +72,12 @@ pub struct UpperBound {
 impl UpperBound {
     /// The action, unless the shortlist is empty or an outsider may lead.
     #[inline]
-    pub fn choose(&mut self, posterior: &mut Posterior, kappa: f64, rng: &mut Rng) -> Option<usize> {
+    pub fn choose(&mut self, posterior: &Posterior, kappa: f64, rng: &mut Rng) -> Option<usize> {
         let (leaders, top, safe) = vectorized!(simd => self.survey(simd, posterior.noise(), kappa));
         if safe && leaders == 1 << self.list.active {
             return Some(self.list.points[self.list.active]);
         }
-        if !safe && !self.check(posterior, kappa, top) {
+        if !safe && !self.check(posterior.noise(), kappa, top) {
             return None;
         }
         lanes_of(leaders).nth(tie_break(leaders.count_ones() as usize, rng)).map(|member| self.list.points[member])
@@ -95,8 +99,9 @@ impl UpperBound {
             };
             if list.counts[member] == 0.0 {
                 posterior.expect(point, &self.scores);
+                list.introduce(member, posterior.with_column(point).2, flat_mut(&mut self.columns));
             }
-            vectorized!(simd => list.activate(simd, posterior, member));
+            vectorized!(simd => list.activate(simd, posterior.noise(), member));
             self.rest = 4;
         }
         list.run = (list.run.0 + count, list.run.1 + sum);
@@ -164,19 +169,15 @@ impl UpperBound {
 
     /// Predicts the mean at every outsider, and returns whether all of them score below `top`.
     #[inline(never)]
-    fn check(&mut self, posterior: &mut Posterior, kappa: f64, top: f64) -> bool {
+    fn check(&mut self, noise: f64, kappa: f64, top: f64) -> bool {
         if self.list.members == 0 {
             return false;
         }
         vectorized!(simd => {
             let list = &mut *self.list;
-            let (mean, _, weights, _) = list.current(simd, posterior.noise());
-            for member in lanes_of(weights.simd_ne(0.0).to_bitmask()) {
-                let column = vectors(simd, posterior.with_column(list.points[member]).2);
-                for (mean, covariance) in flat_mut(&mut self.outside_mean).chunks_exact_mut(LANES).zip(column) {
-                    store(load(simd, mean, 0) + covariance * weights[member], mean, 0);
-                }
-            }
+            let (mean, _, weights, _) = list.current(simd, noise);
+            let (moves, stride) = (list.played.0.map(|member| -weights[member]), self.sd.len());
+            subtract_rows(flat_mut(&mut self.outside_mean), flat(&self.columns), stride, &moves[..list.played.1]);
             list.weights = (load(simd, &list.weights, 0) - weights).to_array();
             list.checked_mean = mean.to_array();
             self.bound_outsiders(simd, kappa, top)
@@ -187,7 +188,7 @@ impl UpperBound {
     fn bound_outsiders<S: Simd>(&mut self, simd: S, kappa: f64, top: f64) -> bool {
         let (mut best, mut least_lead) = (splat(simd, -1e100), splat(simd, 1e100));
         for (mean, sd) in vectors(simd, flat(&self.outside_mean)).zip(vectors(simd, flat(&self.sd))) {
-            let score = mean + sd * kappa;
+            let score = fused(sd, splat(simd, kappa), mean);
             (best, least_lead) = (best.max(score), least_lead.min((-score + top) * reciprocal_below(sd.max(1e-100))));
         }
         let best_score = best.reduce_max();
@@ -201,10 +202,9 @@ impl UpperBound {
     fn enlist<S: Simd>(&mut self, simd: S, posterior: &Posterior, kappa: f64, rng: &mut Rng) -> usize {
         let (mean, variance) = (posterior.mean(), posterior.variance());
         if self.scores.is_empty() {
-            (self.outside_mean, self.sd, self.scores) =
-                (aligned_zeros(mean.len()), aligned_zeros(mean.len()), vec![0.0; mean.len()]);
+            [self.outside_mean, self.sd, self.columns] = [1, 1, LANES].map(|rows| aligned_zeros(rows * mean.len()));
+            self.scores = vec![0.0; mean.len()];
         }
-
         for at in (0..mean.len()).step_by(LANES) {
             let sd = load(simd, variance, at).sqrt();
             let scores = load(simd, mean, at) + sd * kappa;
@@ -244,10 +244,21 @@ impl Shortlist {
         )
     }
 
+    /// Notes a member's base covariances before its first play, and copies them to its row of `columns`.
+    fn introduce(&mut self, member: usize, column: &[f64], columns: &mut [f64]) {
+        for (base, &point) in self.base[member].iter_mut().zip(&self.points[..self.members]) {
+            *base = column[point];
+        }
+        let (order, count) = &mut self.played;
+        columns[*count * column.len()..][..column.len()].copy_from_slice(column);
+        order[*count] = member;
+        *count += 1;
+    }
+
     /// Takes the run in for good, and starts one at `member`.
     #[inline(always)]
-    fn activate<S: Simd>(&mut self, simd: S, posterior: &mut Posterior, member: usize) {
-        let (mean, variance, weights, precision) = self.current(simd, posterior.noise());
+    fn activate<S: Simd>(&mut self, simd: S, noise: f64, member: usize) {
+        let (mean, variance, weights, precision) = self.current(simd, noise);
         (self.mean, self.variance, self.weights) = (mean.to_array(), variance.to_array(), weights.to_array());
         let played = load(simd, &self.mixing[self.active], 0) * precision;
         for (mixing, covariance) in self.mixing.iter_mut().zip(self.covariance) {
@@ -257,12 +268,6 @@ impl Shortlist {
         self.sums[self.active] += self.run.1;
         (self.active, self.run) = (member, (0.0, 0.0));
 
-        if self.counts[member] == 0.0 {
-            let column = posterior.with_column(self.points[member]).2;
-            for (base, &point) in self.base[member].iter_mut().zip(&self.points[..self.members]) {
-                *base = column[point];
-            }
-        }
         let mut covariance = splat(simd, 0.0);
         for (base, mixing) in self.base.iter().zip(self.mixing[member]) {
             covariance += load(simd, base, 0) * mixing;

@@ -108,7 +108,7 @@ pub fn finish_ln<S: Simd>(whole: f64x8<S>, ratio: f64x8<S>) -> f64x8<S> {
 pub fn reciprocal_below<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     let guess = f64x8::from_bits(u64x8::splat(x.simd, 0x7fde_6238_0000_0000) - x.to_bits());
     // A Newton step never overshoots, and the constant below 2 covers its rounding.
-    guess * (-(x * guess) + (2.0 - 1e-12))
+    guess * fused(-x, guess, splat(x.simd, 2.0 - 1e-12))
 }
 
 #[cfg(test)]
