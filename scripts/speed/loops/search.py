@@ -78,17 +78,17 @@ def tpe(truth: np.ndarray, side: int, dims: int, noise: float, horizon: int, rng
 def gradient(truth: np.ndarray, side: int, dims: int, noise: float, horizon: int, rng: np.random.Generator) -> float:
     """The sum of the true means played."""
     position, heading = np.empty(dims), np.empty(dims)
-    spacing, step, t, earned = 1 / (side - 1), 0.0, 0, 0.0
+    spacing, step, first, t, earned = 1 / (side - 1), 0.0, 1.0, 0, 0.0
     while True:
         if step < spacing / 2:
-            step = max(0.2, spacing)
+            step, first = max(0.2, spacing), 1.0 if rng.random() < 0.5 else -1.0
             for axis in range(dims):
                 position[axis], heading[axis] = rng.random(), 0.0
         agreement, square = 0.0, 0.0
         for axis in range(dims):
             centre, rise = position[axis], 0.0
-            for sign in (-1.0, 1.0):
-                position[axis] = centre + sign * max(step, spacing) / 2
+            for sign in (first, -first):
+                position[axis] = centre + sign * max(step / 2, 0.6 * spacing)
                 mean = truth[nearest(position, side)]
                 rise += sign * (mean + noise * rng.standard_normal())
                 earned, t = earned + mean, t + 1
