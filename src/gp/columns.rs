@@ -7,13 +7,15 @@ use ndarray::Array1;
 
 use super::Prior;
 use super::factor::Factor;
+use super::guess::Guesser;
 use super::linalg::{BATCH, BLOCK, aligned_zeros, flat_mut, subtract_rows_from_all, subtract_spaced};
 use super::progress::Progress;
 use crate::simd::*;
 
-/// Kept columns may take this much memory, though a shortlist and two batches are always kept.
+/// Kept columns may take this much memory,
 const KEPT_BYTES: usize = 8 << 20;
-const LEAST_KEPT: usize = LANES + 2 * BATCH;
+/// or be this many: with fewer, guesses push each other out before they are wanted.
+const LEAST_KEPT: usize = 8 * BATCH;
 
 struct Column {
     point: usize,
@@ -30,19 +32,19 @@ pub struct Columns {
     /// Places whose columns were forgotten.
     free: Vec<usize>,
     clock: u64,
-    promise: Vec<f64>,
+    guesser: Guesser,
 }
 
 impl Columns {
     pub fn new(prior: &Prior) -> Self {
-        let (kept, free, promise) = Default::default();
+        let (kept, free, guesser) = Default::default();
         Self {
             kept,
             places: vec![0; prior.points()],
             progress: Progress::new(prior.points(), prior.stride()),
             free,
             clock: 0,
-            promise,
+            guesser,
         }
     }
 
@@ -74,7 +76,14 @@ impl Columns {
     }
 
     fn share_blocks(&mut self, point: usize, scores: &[f64], factor: &Factor) {
-        self.promise.resize(scores.len(), 0.0);
+        if self.places[point] > 0 {
+            self.guesser.hit();
+        } else if factor.rows().len() - factor.rows_known(point) > BLOCK {
+            self.guesser.miss();
+        }
+        if !self.guesser.is_worth_asking() {
+            return;
+        }
         let mut batch = None;
         for block in self.progress.first_open_block(point)..factor.rows().len() / BLOCK {
             let is_lacking = |point: usize| self.progress.left_in(point, block) > BLOCK / 4;
@@ -82,12 +91,10 @@ impl Columns {
                 continue;
             }
             batch = batch.filter(|points: &[usize; BATCH]| points.iter().copied().all(is_lacking)).or_else(|| {
-                let (points, found) = vectorized!(simd => {
-                    self.progress.keep_lacking(simd, block, scores, &mut self.promise);
-                    self.promise[point] = f64::INFINITY;
-                    top_eight(simd, &self.promise)
-                });
-                (found == BATCH).then_some(points)
+                vectorized!(simd => {
+                    self.progress.keep_lacking(simd, block, scores, self.guesser.promise(&factor.prior));
+                    self.guesser.guess(simd, point, &factor.prior)
+                })
             });
             if let Some(points) = batch {
                 self.subtract_block(block, points, factor);

@@ -18,6 +18,7 @@ mod columns;
 mod corridor;
 mod factor;
 mod fit;
+mod guess;
 mod kernel;
 mod linalg;
 mod model;

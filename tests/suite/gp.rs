@@ -60,6 +60,17 @@ fn a_point_seen_m_times_has_the_closed_form_variance() {
     }
 }
 
+fn correlation(kernel: &str, lengthscale: f64, a: &[f64], b: &[f64]) -> f64 {
+    let r = a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt() / lengthscale;
+    let (r3, r5) = (3_f64.sqrt() * r, 5_f64.sqrt() * r);
+    match kernel {
+        "rbf" => (-r * r / 2.0).exp(),
+        "matern12" => (-r).exp(),
+        "matern32" => (1.0 + r3) * (-r3).exp(),
+        _ => (1.0 + r5 + r5 * r5 / 3.0) * (-r5).exp(),
+    }
+}
+
 /// The textbook posterior: the whole covariance matrix, conditioned on one reward at a time.
 struct Dense {
     mean: Vec<f64>,
@@ -69,18 +80,8 @@ struct Dense {
 
 impl Dense {
     fn new(kernel: &str, lengthscale: f64, variance: f64, mean: f64, noise: f64, points: &[Vec<f64>]) -> Self {
-        let covariance = |a: &Vec<f64>, b: &Vec<f64>| {
-            let r = a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt() / lengthscale;
-            let (r3, r5) = (3_f64.sqrt() * r, 5_f64.sqrt() * r);
-            variance
-                * match kernel {
-                    "rbf" => (-r * r / 2.0).exp(),
-                    "matern12" => (-r).exp(),
-                    "matern32" => (1.0 + r3) * (-r3).exp(),
-                    _ => (1.0 + r5 + r5 * r5 / 3.0) * (-r5).exp(),
-                }
-        };
-        let covariance = points.iter().map(|a| points.iter().map(|b| covariance(a, b)).collect()).collect();
+        let row = |a: &[f64]| points.iter().map(|b| variance * correlation(kernel, lengthscale, a, b)).collect();
+        let covariance = points.iter().map(|a| row(a)).collect();
         Self { mean: vec![mean; points.len()], covariance, noise: (noise * noise).max(1e-10 * variance) }
     }
 
@@ -148,6 +149,37 @@ proptest! {
             // Without noise both sides divide by 1e-10, which leaves them about six digits.
             let shortfall = (0..points.len()).map(score).fold(f64::MIN, f64::max) - score(number(row, "action") as usize);
             prop_assert!(shortfall < if noise == 0.0 { 1e-6 } else { 1e-10 }, "step {t}: {shortfall}");
+        }
+    }
+}
+
+/// These grids are too fine for [`Dense`], so the oracle keeps a row of the covariance's factor for each step.
+#[test]
+fn gp_ucb_maximises_its_bound_on_fine_grids() {
+    for (formula, bounds, dimensions, per_axis) in
+        [("sin(7*x)*x", "[0,1]", 1, 9000), ("sin(4*x1)*cos(3*x2)", "[[0,1],[0,1]]", 2, 95)]
+    {
+        let problem = format!("function(f=\"{formula}\", bounds={bounds}, points={per_axis}, noise=0.3)");
+        let policy = "gp-ucb(kernel=matern52, lengthscale=0.2, variance=1, mean=0, kappa=2)";
+        let trace = rows(&Lab::new().ok(&format!("trace --problem '{problem}' --policy '{policy}' -T 250")).stdout);
+        assert_eq!(trace.len(), 250);
+
+        let points = grid(dimensions, per_axis);
+        let (mut mean, mut variance) = (Array1::<f64>::zeros(points.len()), Array1::<f64>::ones(points.len()));
+        let mut factor: Vec<Array1<f64>> = Vec::new();
+        for step in &trace {
+            let (action, scores) = (number(step, "action") as usize, &mean + 2.0 * variance.sqrt());
+            let shortfall = scores.iter().copied().fold(f64::MIN, f64::max) - scores[action];
+            assert!(shortfall < 1e-10, "{problem}, step {}: {shortfall}", factor.len() + 1);
+
+            let mut column: Array1<f64> =
+                points.iter().map(|point| correlation("matern52", 0.2, point, &points[action])).collect();
+            factor.iter().for_each(|row| column.scaled_add(-row[action], row));
+            let spread = (column[action] + 0.3 * 0.3).sqrt();
+            let (row, surprise) = (column / spread, (number(step, "reward") - mean[action]) / spread);
+            mean.scaled_add(surprise, &row);
+            variance -= &row.pow2();
+            factor.push(row);
         }
     }
 }
