@@ -7,7 +7,7 @@ use ndarray::Array1;
 
 use super::Prior;
 use super::factor::Factor;
-use super::guess::Guesser;
+use super::guess::{Guesser, spreads};
 use super::linalg::{BATCH, BLOCK, aligned_zeros, flat_mut, subtract_rows_from_all, subtract_spaced};
 use super::progress::Progress;
 use crate::simd::*;
@@ -76,12 +76,15 @@ impl Columns {
     }
 
     fn share_blocks(&mut self, point: usize, scores: &[f64], factor: &Factor) {
-        if self.places[point] > 0 {
+        let is_kept = self.places[point] > 0;
+        if is_kept {
             self.guesser.hit();
         } else if factor.rows().len() - factor.rows_known(point) > BLOCK {
             self.guesser.miss();
         }
-        if !self.guesser.is_worth_asking() {
+        // A spread guess is costly, so only a new column gets one, for all its blocks.
+        let is_costly = spreads(&factor.prior);
+        if !self.guesser.is_worth_asking() || (is_costly && is_kept) {
             return;
         }
         let mut batch = None;
@@ -90,12 +93,14 @@ impl Columns {
             if !is_lacking(point) {
                 continue;
             }
-            batch = batch.filter(|points: &[usize; BATCH]| points.iter().copied().all(is_lacking)).or_else(|| {
-                vectorized!(simd => {
-                    self.progress.keep_lacking(simd, block, scores, self.guesser.promise(&factor.prior));
-                    self.guesser.guess(simd, point, &factor.prior)
-                })
-            });
+            batch = batch
+                .filter(|points: &[usize; BATCH]| is_costly || points.iter().copied().all(is_lacking))
+                .or_else(|| {
+                    vectorized!(simd => {
+                        self.progress.keep_lacking(simd, block, scores, self.guesser.promise(&factor.prior));
+                        self.guesser.guess(simd, point, &factor.prior)
+                    })
+                });
             if let Some(points) = batch {
                 self.subtract_block(block, points, factor);
             }

@@ -4,12 +4,15 @@ use super::Prior;
 use super::linalg::BATCH;
 use crate::simd::*;
 
-/// Among this many points, the best few are usually neighbours.
-const MANY_POINTS: usize = 8192;
 /// Playing a point lowers the scores of those this alike, so they are poor guesses for what follows.
 const TOO_ALIKE: f64 = 0.9;
 /// After this many misses in a row, only one guess in as many is made.
 const PATIENCE: u32 = 16;
+
+/// Whether there are so many points that the best few are neighbours, and guesses must be spread out.
+pub fn spreads(prior: &Prior) -> bool {
+    prior.points() >= 8192
+}
 
 #[derive(Default)]
 pub struct Guesser {
@@ -40,7 +43,7 @@ impl Guesser {
     /// `point` and the likeliest others, unless there are too few.
     #[inline(always)]
     pub fn guess<S: Simd>(&mut self, simd: S, point: usize, prior: &Prior) -> Option<[usize; BATCH]> {
-        if prior.points() < MANY_POINTS {
+        if !spreads(prior) {
             self.promise[point] = f64::INFINITY;
             let (points, found) = top_eight(simd, &self.promise);
             return (found == BATCH).then_some(points);
