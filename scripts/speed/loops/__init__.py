@@ -1,8 +1,6 @@
-"""Plain compiled loops: each plays every step, by the rule that `regretlab list` gives, and keeps only the regret.
-
-Numba's cache notices edits to a function's own file alone, so these modules share no compiled code.
-"""
+"""Plain compiled loops: each plays every step, by the rule that `regretlab list` gives, and keeps only the regret."""
 
 from numba import njit
 
-jit = njit(cache=True, error_model="numpy", fastmath={"contract"})
+# No disk cache: closures of one name that two runs compiled collide when they are loaded together.
+jit = njit(error_model="numpy", fastmath={"contract"})
