@@ -276,3 +276,44 @@ impl Shortlist {
         self.variance[member] = self.covariance[member].max(0.0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use ndarray::Array2;
+    use rand::RngExt;
+
+    use super::*;
+    use crate::gp::{Gp, Kernel, Prior};
+
+    /// A small error in these means seldom changes an action, so the action oracles can miss it.
+    #[test]
+    fn a_check_predicts_each_outsider_as_conditioning_afresh_does() {
+        let mut rng = crate::random::tests::rng(0);
+        let points = Array2::from_shape_simple_fn((60, 2), || rng.random());
+        let gp = Gp { kernel: Kernel::Matern52, lengthscales: vec![0.3], variance: 1.0, mean: 0.0, noise: 0.5 };
+        let prior = Arc::new(Prior::new(gp.kernel, &gp.lengthscales, points.view()));
+        let (mut posterior, mut bound) = (Posterior::new(prior, gp.noise * gp.noise, []), UpperBound::default());
+        let (mut played, mut rewards) = (Vec::new(), Vec::new());
+        for _ in 0..4 {
+            bound.renew(&mut posterior, 2.0, &mut rng);
+            let members = bound.list.points;
+            for _ in 0..10 {
+                for _ in 0..3 {
+                    let (point, reward) = (members[rng.random_range(0..LANES)], rng.random_range(-1.0..1.0));
+                    bound.observe(&mut posterior, point, 1.0, reward);
+                    played.push(point);
+                    rewards.push(reward);
+                }
+                bound.check(posterior.noise(), 2.0, 0.0);
+                let seen = points.select(ndarray::Axis(0), &played);
+                let fresh = gp.condition(seen.view(), (&rewards).into()).unwrap().predict(points.view()).unwrap();
+                for point in (0..points.nrows()).filter(|point| !members.contains(point)) {
+                    let error = bound.outside_mean[point] - fresh.mean[point];
+                    assert!(error.abs() < 1e-12, "point {point} after {} rewards: {error}", played.len());
+                }
+            }
+        }
+    }
+}
